@@ -1,0 +1,1 @@
+"""Files and tables to a numeric design. Nothing here imports JAX."""
