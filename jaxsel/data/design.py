@@ -1,7 +1,7 @@
 """The numeric problem that a table poses: rows fixed, columns encoded, names kept."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -42,11 +42,13 @@ class Design:
     """The name of each variable that is a group."""
     target: str
     classes: tuple[Any, Any] | None
-    """The user's labels for 0 and 1."""
+    """The user's labels for 0 and 1, as plain Python values. Several labels as 0 read "not <label>"."""
     set_aside: Mapping[Name, str]
     """The inputs that are not candidates, each with the reason. Those the user excluded are not listed."""
     notes: tuple[str, ...]
     """Sentences on what else was done to the table."""
+    categories: Mapping[int, tuple[Any, ...]] = field(default_factory=dict)
+    """The levels of each categorical input, by position: the reference first, None for a missing cell."""
 
     def variable_name(self, variable: int) -> Name:
         first = np.searchsorted(self.owner, variable)

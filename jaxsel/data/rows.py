@@ -1,0 +1,147 @@
+"""Which rows are used, how much each counts, and which are held out."""
+
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from jaxsel.data.containers import Table, vector
+from jaxsel.data.design import Design
+from jaxsel.data.factors import Factor
+from jaxsel.data.names import counted, listing, quoted
+
+
+def read_weights(weights: Any, table: Table) -> np.ndarray:
+    if weights is None:
+        return np.ones(len(table))
+    column = vector(weights, "weights=", table)
+    values = column.astype(np.float64) if isinstance(column, np.ndarray) else Factor.of(column).numbers()
+    if (bad := ~(np.isfinite(values) & (values >= 0))).any():
+        row = int(bad.argmax())
+        raise ValueError(
+            "weights= must be finite numbers, zero or more, "
+            f"but data row {row + 1:,} has {quoted(np.asarray(column)[row])}"
+        )
+    if not values.any():
+        raise ValueError("weights= is zero in every row; at least two rows need a positive weight")
+    return values
+
+
+def row_counts(weights: np.ndarray) -> np.ndarray:
+    """How many rows each row stands for when columns are judged: its weight, if the weights are counts."""
+    return weights if (weights == np.rint(weights)).all() else (weights > 0).astype(np.float64)
+
+
+def weight_notes(weights: np.ndarray) -> list[str]:
+    mean = weights.mean()
+    whole = (weights == np.rint(weights)).all()
+    if (mean <= 1000) if whole else (0.9 <= mean <= 1.1):
+        return []
+    return [
+        f"Weights are frequencies, so n is their sum, {weights.sum():,.6g}, on {len(weights):,} rows; "
+        "if they are precision or survey weights, scale them to a mean of one."
+    ]
+
+
+def read_validation(validation: Any, table: Table) -> np.ndarray:
+    if validation is None:
+        return np.zeros(len(table), bool)
+    column = vector(validation, "validation=", table)
+    values = column if isinstance(column, np.ndarray) else Factor.of(column).numbers()
+    if (bad := (values != 0) & (values != 1)).any():
+        row = int(bad.argmax())
+        raise ValueError(
+            "validation= must be true for the rows to hold out and false for the rest, "
+            f"but data row {row + 1:,} has {quoted(np.asarray(column)[row])}"
+        )
+    return values.astype(bool)
+
+
+def hold_out(design: Design, fraction: float, seed: int) -> Design:
+    """Draw this share of the rows, and of each class, as validation rows. A row keeps all its weight."""
+    if not isinstance(fraction, Real) or not 0 < fraction < 1:
+        raise ValueError(
+            f"validation= must be a row mask or a fraction between 0 and 1, not {quoted(fraction)}"
+        )
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise ValueError(f"seed= must be a whole number, zero or more, not {quoted(seed)}")
+    n = len(design.y)
+    total = round(fraction * n)
+    if not 1 <= total <= n - 2:
+        raise ValueError(
+            f"a fraction of {fraction:g} holds out {total:,} of {counted(n, 'row')}; "
+            "validation= must hold out at least one and leave at least two"
+        )
+    order = np.random.default_rng(seed).permutation(n)
+    validation = np.zeros(n, bool)
+    if design.classes is None:
+        validation[order[:total]] = True
+    else:
+        # The class of the first row goes first, so that the spelling of the labels does not change the draw.
+        first, second = order[design.y[order] == design.y[0]], order[design.y[order] != design.y[0]]
+        share = min(round(fraction * len(first)), len(first) - 1)
+        validation[first[:share]] = True
+        validation[second[: min(total - share, len(second) - 1)]] = True
+    return split_rows(design, validation)
+
+
+def split_rows(design: Design, validation: np.ndarray) -> Design:
+    """Hold out these rows, and check that the rest can still be fitted."""
+    if not validation.any():
+        raise ValueError("validation= holds out none of the rows used; mark some, or leave it out")
+    if validation.all():
+        raise ValueError("validation= holds out every row used; leave some to fit on")
+    y = design.y[~validation]
+    if y.min() == y.max():
+        found = (
+            "a constant target"
+            if design.classes is None
+            else f"one class, {quoted(design.classes[int(y[0])])}"
+        )
+        raise ValueError(f"the training rows have {found}; hold out other rows with validation=")
+    design = bar_constants(replace(design, validation=validation), "constant in the training rows")
+    return replace(design, notes=(*design.notes, *_unfitted_levels(design)))
+
+
+def bar_constants(design: Design, reason: str) -> Design:
+    """Bar the variables none of whose columns vary in the training rows."""
+    constant = constant_columns(design.x, np.flatnonzero(~design.validation))
+    if len(constant):
+        size = len(design.barred)
+        flat = np.bincount(design.owner[constant], minlength=size) == np.bincount(
+            design.owner, minlength=size
+        )
+        if len(forced := np.flatnonzero(flat & design.forced)):
+            names = listing([design.variable_name(variable) for variable in forced.tolist()])
+            raise ValueError(f"include= names {names}, which is {reason} and cannot be fitted; leave it out")
+        inputs = design.source[(flat & ~design.barred)[design.owner]].tolist()
+        set_aside = {**design.set_aside, **{design.inputs[i]: reason for i in inputs}}
+        design = replace(design, barred=design.barred | flat, set_aside=set_aside)
+    return design
+
+
+def constant_columns(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The columns with one value in these rows. Most differ within a few rows and are read no further."""
+    first = x[rows[0]]
+    suspects = np.flatnonzero(first == x[rows[-1]])
+    start, step = 1, 8
+    while len(suspects) and start < len(rows):
+        block = x[rows[start : start + step, None], suspects]
+        suspects = suspects[(block == first[suspects]).all(axis=0)]
+        start += step
+        step = min(4 * step, 1 + 2**20 // max(len(suspects), 1))
+    return suspects
+
+
+def _unfitted_levels(design: Design) -> list[str]:
+    notes = []
+    for position, levels in design.categories.items():
+        indicators = design.x[:, design.source == position][~design.validation]
+        seen = [not indicators.any(axis=1).all(), *indicators.any(axis=0)]
+        if unseen := [level for level, found in zip(levels, seen, strict=True) if not found]:
+            notes.append(
+                f"Column {quoted(design.inputs[position])} has {listing(unseen)} only in the "
+                "validation rows, where no effect can be fitted for it."
+            )
+    return notes
