@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from jaxsel.report import INFORMATION_CRITERIA, counted, criterion_label, score_label, visible
+from jaxsel.data.names import counted
+from jaxsel.report import INFORMATION_CRITERIA, column_label, criterion_label, score_label, visible
 from jaxsel.storage import PathLike, write_atomically
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ def plot_sweep(
         _say(side, "Every run chose the intercept alone")
         return _finish(figure, path)
     shares = shown.to_numpy(float)
-    _draw_grid(side, 0.85 * shares, [visible(name, 36) for name in shown.index])
+    _draw_grid(side, 0.85 * shares, [column_label(name, 36) for name in shown.index])
     methods = [visible(method, 24) for method in shown.columns]
     slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if len("".join(methods)) > 24 else {}
     side.set_xticks(np.arange(len(methods)) + 0.5, methods, **slant, **LITERAL)
@@ -105,8 +106,10 @@ def plot_sweep(
 def _figure(rows: int) -> tuple[Figure, Axes, Axes, Axes]:
     """Two panels for curves, beside one that grows to hold `rows` names."""
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-    figure = Figure(figsize=(11, max(6, 1.3 + 0.15 * rows)), layout="constrained")
+    layout = ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.1)
+    figure = Figure(figsize=(11, max(6.4, 1.5 + 0.15 * rows)), layout=layout)
     axes = figure.subplot_mosaic("us;ls", width_ratios=[1.15, 1])
     for curves in (axes["u"], axes["l"]):
         curves.spines[["top", "right"]].set_visible(False)
@@ -139,7 +142,7 @@ def _draw_sizes(axes: Axes, result: Selection) -> None:
     seen = result.by_size[np.isfinite(result.by_size["score"])]
     axes.plot(seen["size"], seen["score"], "o-", color=BLUE, markersize=4 if len(seen) < 40 else 2)
     axes.plot(result.size, result.score, "o", color=ORANGE, markersize=8, label="chosen")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     axes.set(title="Best score seen at each size", xlabel="variables")
     axes.legend(loc="best")
 
@@ -151,7 +154,7 @@ def _draw_history(axes: Axes, result: Selection) -> None:
     marked = list(range(len(steps))) or None
     axes.step(effort, scores, "o-", where="post", color=BLUE, markersize=3, markevery=marked)
     _effort_axis(axes, effort.min(), effort.max())
-    axes.set_title(f"Convergence of {visible(result.method, 40)}", **LITERAL)
+    axes.set_title(f"Convergence ({visible(result.method, 40)})", **LITERAL)
 
 
 def _effort_axis(axes: Axes, least: float, most: float) -> None:
@@ -171,7 +174,7 @@ def _membership(models: Sequence[Subset]) -> tuple[list[str], np.ndarray]:
     counts = Counter(name for model in models for name in model.selected)
     members = [set(model.selected) for model in models]
     names = sorted(counts, key=lambda name: (name not in members[0], -counts[name]))
-    labels = [visible(name, 36) for name in names]
+    labels = [column_label(name, 36) for name in names]
     held = np.array([[name in model for model in members] for name in names], float)
     shared = sum(count == len(models) for count in counts.values())
     if len(labels) > MAX_ROWS and shared > 1:
@@ -222,7 +225,7 @@ def _draw_runs(distance: Axes, success: Axes, histories: pd.DataFrame, criterion
 
     # The last small gains matter as much as the first large ones, and zero must have a place.
     widest = runs["gap"].max() or 1.0
-    linear_part = 10 ** np.floor(np.log10(widest) - 2)
+    linear_part = 10 ** np.floor(np.log10(widest) - 3)
     distance.set_yscale("symlog", linthresh=linear_part)
     distance.set_ylim(-0.15 * linear_part, 1.3 * widest)
     distance.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
@@ -235,6 +238,7 @@ def _draw_runs(distance: Axes, success: Axes, histories: pd.DataFrame, criterion
         text.set(**LITERAL)
     for axes in (distance, success):
         _effort_axis(axes, least, most)
+    distance.set_xlim(success.get_xlim())
 
 
 def _gaps_on(grid: np.ndarray, rows: pd.DataFrame) -> np.ndarray:

@@ -10,6 +10,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from jaxsel.data.names import counted
+
 if TYPE_CHECKING:
     from jaxsel.data.design import Name
     from jaxsel.result import Role, Selection, Subset
@@ -28,7 +30,7 @@ STOPS = {
 }
 
 WIDTH = 100
-NAME_WIDTH = 40
+NAME_WIDTH = 34
 MAX_LEVELS = 12
 MAX_MODELS = 10
 MAX_REASONS = 6
@@ -53,7 +55,7 @@ def as_text(result: Selection) -> str:
 def as_html(result: Selection) -> str:
     """The same content as `as_text`, with real tables."""
     parts = (
-        _table_html(block) if isinstance(block, Table) else f"<p>{'<br>'.join(map(_escaped, block))}</p>"
+        _table_html(block) if isinstance(block, Table) else f"<p>{'<br/>'.join(map(_escaped, block))}</p>"
         for block in _blocks(result)
     )
     # These classes keep a notebook from typesetting a name such as $a$.
@@ -84,8 +86,9 @@ def score_label(score: float) -> str:
     return f"{score:.6f}" if 0.1 <= abs(score) < 1e10 else f"{score:.7g}"
 
 
-def counted(count: float, noun: str) -> str:
-    return f"{_amount(count)} {noun}{'' if count == 1 else 's'}"
+def column_label(name: Name, width: int) -> str:
+    """A position in an array gets a mark, or "+1 -2" would read as arithmetic."""
+    return visible(name, width) if isinstance(name, str) else f"#{name}"
 
 
 def _amount(count: float) -> str:
@@ -137,17 +140,18 @@ def _headline(result: Selection) -> list[str]:
 def _variables(result: Selection) -> Table:
     roles = {role.variable: role for role in result.roles}
     by_input = defaultdict(list)
-    for source, name, value in zip(_sources(result), result.encoding.names, result.coefficients, strict=True):
-        by_input[source].append((name, f"{value:z.6g}"))
+    encoding = result.encoding
+    for (place, _), name, value in zip(encoding.columns, encoding.names, result.coefficients, strict=True):
+        by_input[encoding.inputs[place].name].append((name, f"{value:z.6g}"))
 
     blank = ["", "", ""]
     rows = [["(intercept)", f"{result.intercept:z.6g}", *blank]]
     for source, terms in by_input.items():
         costs = _costs(roles.pop(source), result) if source in roles else blank
         if [name for name, _ in terms] == [source]:
-            rows.append([visible(source, NAME_WIDTH), terms[0][1], *costs])
+            rows.append([column_label(source, NAME_WIDTH), terms[0][1], *costs])
             continue
-        rows.append([visible(source, NAME_WIDTH), "", *costs])
+        rows.append([column_label(source, NAME_WIDTH), "", *costs])
         shown = terms if len(terms) <= MAX_LEVELS else terms[: MAX_LEVELS - 2]
         rows += [[f"  {visible(name, NAME_WIDTH - 2)}", value, *blank] for name, value in shown]
         if len(shown) < len(terms):
@@ -160,12 +164,8 @@ def _variables(result: Selection) -> Table:
     return Table([header[i] for i in used], align, [[row[i] for i in used] for row in rows])
 
 
-def _sources(result: Selection) -> Sequence[Name]:
-    return result.encoding.names
-
-
 def _costs(role: Role, result: Selection) -> list[str]:
-    stand_in = "" if role.stand_in is None else visible(role.stand_in, 20)
+    stand_in = "" if role.stand_in is None else column_label(role.stand_in, 20)
     return [_difference(role.drop_cost, result), stand_in, _difference(role.stand_in_cost, result)]
 
 
@@ -205,7 +205,7 @@ def _changes(best: Subset, rival: Subset) -> str:
 
 
 def _word(name: Name) -> str:
-    text = visible(name, 24)
+    text = column_label(name, 24)
     return f'"{text}"' if " " in text or text[:1] in "+-" else text
 
 
@@ -236,7 +236,7 @@ def _remarks(result: Selection) -> list[str]:
         by_reason[reason].append(name)
     groups = sorted(by_reason.items(), key=lambda group: -len(group[1]))
     lines = [
-        f"Set aside ({visible(reason)}): {_listed([visible(name, 30) for name in names], ', ', 60)}"
+        f"Set aside ({visible(reason)}): {_listed([column_label(name, 30) for name in names], ', ', 60)}"
         for reason, names in groups[:MAX_REASONS]
     ]
     if rest := sum(len(names) for _, names in groups[MAX_REASONS:]):

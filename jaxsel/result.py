@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -157,7 +157,7 @@ class Selection:
 
     def plot(self, path: PathLike | None = None) -> Figure:
         """Draw the best score by size, the variables that the best models share, and convergence."""
-        return plots.plot_selection(self, path)
+        return plots.plot_selection(self._unedited(), path)
 
     def to_json(self, path: PathLike | None = None) -> str:
         """Return the whole result as one JSON object, and write it to `path` if there is one."""
@@ -186,6 +186,10 @@ class Selection:
         except (AttributeError, IndexError, OverflowError, TypeError, ValueError) as error:
             raise ValueError(f"not a whole jaxsel result: {report.visible(error)}") from error
 
+    def _unedited(self) -> Selection:
+        """A copy without the cached tables, which the user may have sorted or changed in place."""
+        return replace(self)
+
     def __eq__(self, other: object) -> bool:
         return _record(self) == _record(other) if isinstance(other, Selection) else NotImplemented
 
@@ -194,10 +198,10 @@ class Selection:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __repr__(self) -> str:
-        return report.as_text(self)
+        return report.as_text(self._unedited())
 
     def _repr_html_(self) -> str:
-        return report.as_html(self)
+        return report.as_html(self._unedited())
 
 
 def load(path: PathLike) -> Selection:
@@ -220,7 +224,7 @@ def _frame(rows: Sequence[Any], kind: Any) -> pd.DataFrame:
 _NUMBERS = dict.fromkeys(("size", "evaluations"), int) | dict.fromkeys(
     ("score", "seconds", "drop_cost", "stand_in_cost"), float
 )
-_TABLES = {
+_TABLES: dict[str, tuple[str, Any]] = {
     "top": ("ranking", Subset),
     "by_size": ("sizes", Subset),
     "history": ("improvements", Improvement),
@@ -236,6 +240,7 @@ _OPTIONAL = ("explained", "hits", "validation_hits")
 
 
 def _record(result: Selection) -> dict[str, Any]:
+    result = result._unedited()
     record = {
         "format": FORMAT,
         **{key: getattr(result, key) for key in ("selected", "score", "size")},
