@@ -55,18 +55,22 @@ class Table:
 
 def unpack(X: Any) -> pd.DataFrame | np.ndarray:
     """Any supported table as a pandas frame or a two-dimensional array, without copying either."""
-    if hasattr(X, "nnz"):
-        raise ValueError("sparse matrices are not supported, as centring fills them in; pass X.toarray()")
+    if isinstance(X, pd.DataFrame):
+        return X
+    if hasattr(type(X), "nnz") or hasattr(type(X), "nse"):
+        raise ValueError("sparse matrices are not supported, as centring fills them in; pass a dense array")
     X = _from_arrow(X)
     if isinstance(X, pd.DataFrame | pd.Series | Mapping) or getattr(getattr(X, "dtype", None), "names", None):
-        return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
+        return pd.DataFrame(X)
     if isinstance(X, list) and X and isinstance(X[0], Mapping):
         return pd.DataFrame(X)
     array = _array(X, "X")
+    if array.shape == (0,):
+        raise ValueError("the table has no rows")
     if array.ndim == 0:
         raise ValueError(f"X must be an array or a data frame, not {type(X).__name__}")
     if array.ndim != 2:
-        advice = "; for one column, pass X.reshape(-1, 1)" if array.ndim == 1 and array.size else ""
+        advice = "; reshape it to (-1, 1) for one column or (1, -1) for one row" if array.ndim == 1 else ""
         raise ValueError(f"X must be rows by columns, but its shape is {array.shape}{advice}")
     if array.dtype.kind == "O":
         with suppress(TypeError, ValueError):
@@ -149,4 +153,5 @@ def _split(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, dict[int, pd.Se
         frame = frame.iloc[:, numeric]
     if not all(isinstance(dtype, np.dtype) for dtype in real):
         return frame.astype(np.float64).to_numpy(), numeric, others
-    return frame.to_numpy(np.float32 if real == {np.dtype(np.float32)} else np.float64), numeric, others
+    as_it_is = len(real) == 1 and next(iter(real)).name not in ("bool", "float16", "float128")
+    return frame.to_numpy(None if as_it_is else np.float64), numeric, others

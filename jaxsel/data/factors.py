@@ -10,6 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jaxsel.data.names import Directory
+
+PLAIN_MARKS = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A")
+"""In a file these mean "no value" in any column."""
+
 MISSING_MARKS = frozenset(
     {"", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "n.a.", "nan", "null", "none", "nil"}
     | {"missing", "<na>", "\\n", "#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
@@ -87,6 +92,12 @@ def match_levels(values: Sequence[Any], levels: Sequence[Any]) -> list[int | Non
     return [exact.get(value, loose.get(_loose_key(value))) for value in values]
 
 
+def find_level(typed: Any, levels: Sequence[Any]) -> int | None:
+    """The position of a level that someone typed, perhaps as text or in another letter case."""
+    [code] = match_levels([typed], levels)
+    return Directory([str(level) for level in levels]).find(str(typed)) if code is None else code
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, bool | np.bool_):
         return bool(value)
@@ -110,7 +121,7 @@ def _number(level: Any) -> float:
 def _loose_key(level: Any) -> Any:
     if not np.isnan(number := _number(level)):
         return number
-    return None if level is None or str(level).lower() in ("na", "n/a", "nan", "null", "?") else level
+    return None if level is None or level in PLAIN_MARKS else level
 
 
 def _sort_key(level: Any) -> tuple[int, float, str, str]:

@@ -28,10 +28,11 @@ _DAY = (
 )
 _TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|[-+]\d\d:?\d\d)?"
 _DATE = rf"(?i)(?:{_DAY})(?:,?[ t]{_TIME})?|{_TIME}"
-_FORMATTED_NUMBER = r"[-+(\u2212]?[$€£¥]? ?-?(?:\d+(?:[,.'\s]\d{3})*(?:[.,]\d+)?) ?[%$€£¥]?\)?"
+_FORMATTED_NUMBER = r"[-+(\u2212]?[$€£¥]? ?-?(?:\d+(?:[,.'\s]\d{3})*(?:[.,]\d+)?) ?[-%$€£¥]?\)?"
+_QUANTITY = re.compile(r"[-+]?\d[\d.,]*\s?(\D{1,8})")
 
 # Up to this many values, a column can be a scale such as "1", "2", "3+" or "10%", "20%".
-_FEW_NUMBERS = 10
+FEW_NUMBERS = 10
 # Up to this many, a text column is an identifier only if no value repeats at all.
 _FEW_LEVELS = 20
 
@@ -88,9 +89,9 @@ def holds_numbers(factor: Factor, counts: np.ndarray, what: str, options: str) -
     if not words.any():
         return bool(numbers.any()) or not weight.any()
     strays, rest = weight[words].sum(), weight[numbers].sum()
-    many = numbers.sum() > _FEW_NUMBERS
+    many = numbers.sum() > FEW_NUMBERS
     sample = [factor.levels[i] for i in np.flatnonzero(words)[:200]]
-    formatted = words.sum() + numbers.sum() > _FEW_NUMBERS and _mostly(_FORMATTED_NUMBER, sample)
+    formatted = words.sum() + numbers.sum() > FEW_NUMBERS and _formatted(sample)
     if formatted or (many and strays < rest) or strays <= rest / 19 or (strays == 1 and rest >= 4):
         row = np.flatnonzero(np.append(words, False)[factor.codes] & (counts > 0))[0]
         raise ValueError(
@@ -112,6 +113,14 @@ def _whole(column: pd.Series) -> pd.Series:
 
 def _mostly(pattern: str, levels: list[object]) -> bool:
     return sum(re.fullmatch(pattern, str(level)) is not None for level in levels) >= 0.9 * len(levels)
+
+
+def _formatted(words: list[object]) -> bool:
+    """Whether these are numbers in a display format, or all with the same unit."""
+    units = {parts[1] if (parts := _QUANTITY.fullmatch(str(word))) else None for word in words}
+    return (len(words) > FEW_NUMBERS and len(units) == 1 and None not in units) or _mostly(
+        _FORMATTED_NUMBER, words
+    )
 
 
 def _holds_dates(factor: Factor) -> bool:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from jaxsel.data.containers import Table, vector
-from jaxsel.data.factors import Factor, match_levels
+from jaxsel.data.factors import Factor, find_level
 from jaxsel.data.kinds import holds_numbers
-from jaxsel.data.names import Directory, listing, quoted
+from jaxsel.data.names import listing, quoted
 
 MODELS = ("auto", "linear", "logistic", "lda")
 
@@ -110,9 +110,7 @@ def _name(y: Any) -> str:
 def _find_label(positive: Any, levels: list[Any], what: str) -> int:
     if np.ndim(positive) != 0:
         raise ValueError(f"positive= must be one label of {what}, such as {quoted(levels[-1])}")
-    [code] = match_levels([np.asarray(positive).item()], levels)
-    if code is None:
-        code = Directory([str(level) for level in levels]).find(str(positive))
+    code = find_level(np.asarray(positive).item(), levels)
     if code is None:
         raise ValueError(f"positive= names {quoted(positive)}, but {what} holds {listing(levels, 8)}")
     return code

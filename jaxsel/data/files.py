@@ -1,0 +1,160 @@
+"""Read a local file of any supported format as a data frame."""
+
+import warnings
+import zipfile
+import zlib
+from collections.abc import Sequence
+from lzma import LZMAError
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxsel.data.cells import mark_missing, read_numbers
+from jaxsel.data.delimited import read_delimited
+from jaxsel.data.headers import HEAD_ROWS, find_header, name_columns
+from jaxsel.data.names import Directory, as_list, listing, quoted
+
+_UNSUPPORTED = {".xls", ".xlsb", ".ods", ".zip", ".json", ".rds", ".rdata", ".sav", ".dta", ".pkl", ".mat"}
+_NAME_KEYS = ("names", "feature_names", "columns")
+
+
+def read_table(
+    path: str | PathLike[str],
+    *,
+    na: str | Sequence[str] = (),
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    header: int | None = None,
+) -> pd.DataFrame:
+    """Read delimited text (also compressed), Parquet, xlsx, `.npy` or `.npz`, by the file's suffix.
+
+    `na` lists further marks for a missing value. The rest settle what is otherwise detected: `sheet` is a
+    name or a number from 1, and `header` the row of the names, from 1, or 0 if there are none.
+    """
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal= must be '.' or ',', not {quoted(decimal)}")
+    if header is not None and (not isinstance(header, int) or header < 0):
+        raise ValueError(f"header= must be a row number from 1, or 0 for no names, not {quoted(header)}")
+    file, marks = Path(path), [str(mark).strip() for mark in as_list(na)]
+    try:
+        _check_file(file)
+        match file.suffix.lower():
+            case ".parquet" | ".pq":
+                frame = _read_parquet(file)
+            case ".xlsx" | ".xlsm":
+                frame = _read_workbook(file, sheet, header, decimal)
+            case ".npy" | ".npz":
+                frame = _read_arrays(file)
+            case _:
+                frame = read_delimited(file, marks, separator, decimal, encoding, header)
+        if frame.empty:
+            raise ValueError("it has no data rows")
+    except MemoryError:
+        raise ValueError(f"cannot read {str(path)!r}: it does not fit in memory") from None
+    except (OSError, ValueError, EOFError, zlib.error, LZMAError, zipfile.BadZipFile) as error:
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split())
+        raise ValueError(f"cannot read {str(path)!r}: {cause}") from error
+    return mark_missing(frame, marks)
+
+
+def _check_file(file: Path) -> None:
+    if not file.exists():
+        raise ValueError("there is no such file")
+    if not file.is_file():
+        raise ValueError("it is a folder" if file.is_dir() else "it is not a regular file; save it as one")
+    if file.stat().st_size == 0:
+        raise ValueError("the file is empty")
+    if file.suffix.lower() in _UNSUPPORTED:
+        raise ValueError(f"{file.suffix} files are not supported; save it as CSV, Parquet or xlsx")
+
+
+def _read_parquet(file: Path) -> pd.DataFrame:
+    import pyarrow
+    import pyarrow.parquet
+
+    # An open file, since Arrow would take some paths for addresses.
+    with file.open("rb") as stream:
+        try:
+            return pyarrow.parquet.ParquetFile(stream).read().to_pandas().reset_index(drop=True)
+        except pyarrow.ArrowException as error:
+            raise ValueError(f"it is damaged, or not Parquet ({error})") from error
+
+
+def _read_workbook(
+    file: Path, sheet: str | int | None, header: int | None, decimal: str | None
+) -> pd.DataFrame:
+    with file.open("rb") as stream, warnings.catch_warnings():
+        # openpyxl warns of styles and extensions, which have no bearing on the values.
+        warnings.simplefilter("ignore", UserWarning)
+        try:
+            sheets = pd.read_excel(
+                stream,
+                None,
+                header=None,
+                dtype=object,
+                na_values=[""],
+                keep_default_na=False,
+                engine="openpyxl",
+            )
+        except (ImportError, MemoryError):
+            raise
+        except Exception as error:
+            # A damaged workbook fails with whatever its zip, XML or style parser happens to raise.
+            raise ValueError(f"it is damaged, encrypted or not an xlsx workbook ({error})") from error
+    grid = sheets[_choose_sheet(sheets, sheet)]
+    head = grid.head(HEAD_ROWS + (header or 0)).to_numpy()
+    start, names = find_header([["" if pd.isna(c) else str(c).strip() for c in row] for row in head], header)
+    body = grid.iloc[start:].infer_objects()
+    return name_columns(read_numbers(body, decimal), names)
+
+
+def _choose_sheet(sheets: dict[str, pd.DataFrame], sheet: str | int | None) -> str:
+    titles = list(sheets)
+    if sheet is not None:
+        if (found := Directory(titles).find(str(sheet))) is not None:
+            return titles[found]
+        if str(sheet).isdecimal() and 1 <= int(sheet) <= len(titles):
+            return titles[int(sheet) - 1]
+        raise ValueError(f"sheet= names {quoted(sheet)}, but the sheets are {listing(titles, 8)}")
+    filled = {title: grid.notna().sum(axis=1) for title, grid in sheets.items()}
+    tables = [title for title in titles if (filled[title] > 1).sum() > 2]
+    if len(tables) > 1:
+        raise ValueError(f"several sheets hold a table ({listing(tables, 8)}); choose one with sheet=")
+    return tables[0] if tables else max(titles, key=lambda title: filled[title].sum())
+
+
+def _read_arrays(file: Path) -> pd.DataFrame:
+    """A matrix's columns are numbered from 0. In an archive, each vector joins them under its own name."""
+    with file.open("rb") as stream:
+        try:
+            loaded = np.load(stream, allow_pickle=False)
+            arrays: Any = {"X": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+        except ValueError as error:
+            raise ValueError(
+                "it is damaged, or holds pickled objects; save plain arrays of numbers"
+            ) from error
+    if isinstance(loaded, np.ndarray) and loaded.dtype.names:
+        return pd.DataFrame(loaded)
+    arrays = {key: array for key, array in arrays.items() if np.ndim(array) > 0}
+    names = next((arrays.pop(key).ravel().tolist() for key in _NAME_KEYS if key in arrays), None)
+    if deep := [key for key, array in arrays.items() if array.ndim > 2]:
+        raise ValueError(f"array {quoted(deep[0])} has shape {arrays[deep[0]].shape}, not rows by columns")
+    matrices = [key for key, array in arrays.items() if array.ndim == 2 and array.shape[1] != 1]
+    if len(matrices) > 1:
+        raise ValueError(f"it holds several matrices ({listing(matrices)}); save one, with y as a vector")
+    if len({len(array) for array in arrays.values()}) > 1:
+        lengths = ", ".join(f"{quoted(key)} {len(array):,}" for key, array in arrays.items())
+        raise ValueError(f"its arrays differ in their number of rows: {lengths}")
+    frame = pd.DataFrame(arrays.pop(matrices[0]), copy=False) if matrices else pd.DataFrame()
+    if names is not None:
+        if len(names) != frame.shape[1]:
+            raise ValueError(f"it has {len(names):,} names for {frame.shape[1]:,} columns")
+        frame.columns = pd.Index(names)
+    for key, array in arrays.items():
+        frame.insert(frame.shape[1], key, array.ravel(), allow_duplicates=True)
+    return frame
