@@ -10,6 +10,7 @@ from jaxsel.data.factors import PLAIN_MARKS, Factor, match_levels
 from jaxsel.data.kinds import FEW_NUMBERS
 from jaxsel.data.names import quoted
 
+_SAMPLED_ROWS = 10_000
 _SAMPLED_LEVELS = 200
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -58,7 +59,9 @@ def read_numbers(frame: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
     """Convert the text columns that are mostly numbers in a display format, such as $1,234.50 or 12 %."""
     decimal = decimal or decimal_mark(text_cells(frame))
     for position, column in _text_columns(frame):
-        sample = [str(cell).strip() for cell in column.dropna().unique()[:_SAMPLED_LEVELS]]
+        sample = [
+            str(cell).strip() for cell in column.head(_SAMPLED_ROWS).dropna().unique()[:_SAMPLED_LEVELS]
+        ]
         # Beside 1.5, 1.234 is not a thousand, whatever the other columns use.
         spelling = _SPELLINGS["," if decimal == "," and decimal_mark(sample) != "." else "."]
         if 2 * sum(spelling.fullmatch(cell) is not None for cell in sample) < len(sample):

@@ -88,7 +88,9 @@ def vector(values: Any, what: str, table: Table) -> pd.Series | np.ndarray:
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     index = values.index if isinstance(values, pd.Series) else None
-    values = _from_arrow(values)
+    values = (
+        pd.Series(values) if isinstance(values, pd.api.extensions.ExtensionArray) else _from_arrow(values)
+    )
     if not isinstance(values, pd.Series):
         given = values
         values = _array(values, what)

@@ -9,13 +9,14 @@ import lzma
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from jaxsel.data.cells import refuse_ambiguous, decimal_mark, read_numbers, text_cells
+from jaxsel.data.cells import decimal_mark, read_numbers, refuse_ambiguous, text_cells
 from jaxsel.data.factors import PLAIN_MARKS
 from jaxsel.data.headers import HEAD_ROWS, find_header, name_columns
 from jaxsel.data.names import quoted
@@ -41,13 +42,25 @@ def read_delimited(
         with _open(file, encoding) as text:
             separator = _separator(text, separator, spaces=".csv" not in file.name.lower())
             head = _head(text, separator, header or 0)
+            text.seek(0)
+            # Skipping the spaces after separators slows the parser by a fifth, so only where there are some.
+            padded = f"{separator} " in text.read(_HEAD_CHARACTERS)
         start, names = find_header(head, header)
         width = max(len(row) for row in head)
         cells = [cell for row in head[start:] for cell in row[:200]]
         mark = decimal or decimal_mark(cells)
 
         def parse(mark: str | None) -> pd.DataFrame:
-            return _parse(file, encoding, separator, mark or ".", start, width, na)
+            return _parse(
+                file,
+                width,
+                encoding=encoding,
+                sep=r"\s+" if separator == " " else separator,
+                decimal=mark or ".",
+                skiprows=start,
+                skipinitialspace=padded,
+                na_values=[*PLAIN_MARKS, *na],
+            )
 
         frame = parse(mark)
         if mark is None and (mark := decimal_mark(text_cells(frame))) == ",":
@@ -113,30 +126,22 @@ def _head(text: io.TextIOWrapper, separator: str, skipped: int) -> list[list[str
     return rows
 
 
-def _parse(
-    file: Path, encoding: str, separator: str, decimal: str, start: int, width: int, na: Sequence[str]
-) -> pd.DataFrame:
-    def read(in_chunks: bool) -> pd.DataFrame:
-        # An open file, since pandas would take some paths for addresses.
-        with _open(file, encoding) as text:
-            return pd.read_csv(
-                text,
-                sep=r"\s+" if separator == " " else separator,
-                decimal=decimal,
-                skiprows=start,
-                header=None,
-                names=range(width),
-                skipinitialspace=True,
-                na_values=[*PLAIN_MARKS, *na],
-                keep_default_na=False,
-                low_memory=in_chunks,
-            )
-
+def _parse(file: Path, width: int, **dialect: Any) -> pd.DataFrame:
+    # pandas reads a path, unlike an open file, on several cores, and an absolute one is never an address.
+    read = partial(
+        pd.read_csv,
+        file.absolute(),
+        compression="infer" if file.suffix.lower() in _OPENERS else None,
+        header=None,
+        names=range(width),
+        keep_default_na=False,
+        **dialect,
+    )
     with warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.DtypeWarning)
         try:
             # Chunks save memory on a tall table, but those of a wide one are only a few rows each.
-            return read(in_chunks=width < 1000)
+            return read(low_memory=width < 1000)
         except pd.errors.DtypeWarning:
             # Chunks that were typed differently would make 1 and "1" two levels.
-            return read(in_chunks=False)
+            return read(low_memory=False)

@@ -46,7 +46,9 @@ class Factor:
         merged: dict[Any, int] = {}
         plain = (value.strip() if type(value) is str else _plain(value) for value in values.tolist())
         recode = [-1 if level == "" else merged.setdefault(level, len(merged)) for level in plain]
-        return cls(np.array([*recode, -1])[codes], list(merged), declared)
+        if len(merged) < len(recode):
+            codes = np.array([*recode, -1])[codes]
+        return cls(codes.astype(np.intp, copy=False), list(merged), declared)
 
     def counts(self, weights: np.ndarray) -> np.ndarray:
         """The total weight of each level's rows."""
@@ -55,12 +57,14 @@ class Factor:
     def on(self, rows: np.ndarray) -> "Factor":
         """The given rows alone, with the levels that occur in them in order: as declared, or else sorted."""
         codes = self.codes[rows]
-        order = np.flatnonzero(np.bincount(codes + 1, minlength=len(self.levels) + 1)[1:]).tolist()
+        occurs = np.zeros(len(self.levels) + 1, bool)
+        occurs[codes] = True
+        order = np.flatnonzero(occurs[:-1]).tolist()
         if not self.declared:
             order.sort(key=lambda code: _sort_key(self.levels[code]))
         recode = np.full(len(self.levels) + 1, -1)
         recode[order] = np.arange(len(order))
-        return Factor(recode[codes], [self.levels[code] for code in order], self.declared)
+        return Factor(recode.take(codes), [self.levels[code] for code in order], self.declared)
 
     def with_missing_level(self) -> "Factor":
         if self.codes.min() >= 0:

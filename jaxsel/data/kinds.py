@@ -50,29 +50,28 @@ def classify(table: Table, roles: Roles, y: np.ndarray, counts: np.ndarray) -> K
     factors, parsed, set_aside = {}, {}, {}
     for position in sorted((table.others.keys() | roles.categorical) - roles.exclude):
         column, name = table.column(position), quoted(table.names[position])
-        if position in roles.categorical:
-            factors[position] = Factor.of(_whole(column))
-            continue
-        if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
+        asked = position in roles.categorical
+        if not asked and (column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype)):
             set_aside[position] = "dates or times"
             continue
-        factor = Factor.of(column)
-        if not factor.declared and holds_numbers(
-            factor, counts, f"column {name}", "exclude= or categorical="
+        factor = Factor.of(_whole(column))
+        weight = factor.counts(counts)
+        levels = int(np.count_nonzero(weight))
+        if not (asked or factor.declared) and holds_numbers(
+            factor, counts, weight, f"column {name}", "exclude= or categorical="
         ):
             parsed[position] = factor.numbers()
-        elif _holds_dates(factor):
+        elif not asked and _holds_dates(factor):
             set_aside[position] = "dates or times"
-        elif _identifies_rows(factor, table, y, counts):
+        elif not asked and _identifies_rows(factor, levels, table, y, counts):
             set_aside[position] = "an identifier"
+        elif levels > MAX_LEVELS:
+            raise ValueError(
+                f"column {name} has {levels:,} levels and the limit is {MAX_LEVELS:,}; "
+                "merge the rare ones, or name it in exclude="
+            )
         else:
             factors[position] = factor
-    for position, factor in factors.items():
-        if (levels := np.count_nonzero(factor.counts(counts))) > MAX_LEVELS:
-            raise ValueError(
-                f"column {quoted(table.names[position])} has {levels:,} levels and the limit is "
-                f"{MAX_LEVELS:,}; merge the rare ones, or name it in exclude="
-            )
     if parsed:
         numbers = np.column_stack([table.numbers, *parsed.values()])
         others = {i: column for i, column in table.others.items() if i not in parsed}
@@ -82,9 +81,11 @@ def classify(table: Table, roles: Roles, y: np.ndarray, counts: np.ndarray) -> K
     return Kinds(table, factors, set_aside)
 
 
-def holds_numbers(factor: Factor, counts: np.ndarray, what: str, options: str) -> bool:
-    """Whether a text column is numbers throughout. One that is nearly so is an error, not a category."""
-    weight = factor.counts(counts)
+def holds_numbers(factor: Factor, counts: np.ndarray, weight: np.ndarray, what: str, options: str) -> bool:
+    """Whether a text column is numbers throughout. One that is nearly so is an error, not a category.
+
+    `counts` is by row and `weight` by level.
+    """
     words, numbers = factor.words & (weight > 0), ~np.isnan(factor.values) & (weight > 0)
     if not words.any():
         return bool(numbers.any()) or not weight.any()
@@ -128,8 +129,7 @@ def _holds_dates(factor: Factor) -> bool:
     return bool(sample) and not factor.declared and _mostly(_DATE, sample)
 
 
-def _identifies_rows(factor: Factor, table: Table, y: np.ndarray, counts: np.ndarray) -> bool:
-    levels = np.count_nonzero(factor.counts(counts))
+def _identifies_rows(factor: Factor, levels: int, table: Table, y: np.ndarray, counts: np.ndarray) -> bool:
     if levels <= _FEW_LEVELS:
         return bool(levels == counts.sum() > 2)
     if levels > counts.sum() / 2:

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, Literal
 
 import numpy as np
 
@@ -44,27 +45,45 @@ def lay_out(
     np.cumsum(leaders[1:] != leaders[:-1], out=owner[1:])
     names = {int(owner[np.searchsorted(leaders, members[0])]): name for name, members in groups.items()}
 
-    if not factors and np.array_equal(source, table.numeric):
-        return Layout(table.numbers if rows.all() else table.numbers[rows], owner, source, {}, names)
-
-    # Where each input starts in the matrix: of repeated indices, the last assignment stands.
-    start = np.zeros(len(table.names), int)
-    start[source[::-1]] = np.arange(len(source))[::-1]
-    if not factors:
-        block = np.flatnonzero(carried)[np.argsort(start[table.numeric[carried]])]
-        x = table.numbers[:, block] if rows.all() else table.numbers[np.ix_(rows, block)]
-        return Layout(x, owner, source, {}, names)
+    if not factors and rows.all() and np.array_equal(source, table.numeric):
+        return Layout(table.numbers, owner, source, {}, names)
 
     n = int(rows.sum())
-    widest = max(factors, key=lambda position: len(factors[position].levels))
-    advice = f"name {quoted(table.names[widest])} ({len(factors[widest].levels):,} levels) in exclude="
-    check_memory(n, len(source), advice)
-    x = np.zeros((n, len(source)), order="F")
-    numbers = table.numbers if carried.all() else table.numbers[:, carried]
-    x[:, start[table.numeric[carried]]] = numbers if rows.all() else numbers[rows]
+    if factors:
+        widest = max(factors, key=lambda position: len(factors[position].levels))
+        advice = f"name {quoted(table.names[widest])} ({len(factors[widest].levels):,} levels) in exclude="
+        check_memory(n, len(source), advice)
+    order: Literal["F", "C"] = "F" if table.numbers.flags.f_contiguous else "C"
+    x = np.empty((n, len(source)), table.numbers.dtype, order)
+    start = np.zeros(len(table.names), int)
+    inputs, first = np.unique(source, return_index=True)
+    start[inputs] = first
+    _copy_columns(table.numbers, rows, np.flatnonzero(carried), x, start[table.numeric[carried]])
     levels: dict[int, Any] = {}
     for position, factor in factors.items():
-        marked = np.flatnonzero(factor.codes)
-        x[marked, start[position] + factor.codes[marked] - 1] = 1
+        block = x[:, start[position] : start[position] + len(factor.levels) - 1]
+        codes = factor.codes.astype(np.int16)
+        np.equal(
+            codes, np.arange(1, len(factor.levels), dtype=np.int16)[:, None], out=block.T, casting="unsafe"
+        )
         levels.update(enumerate(factor.levels[1:], int(start[position])))
     return Layout(x, owner, source, levels, names)
+
+
+def _copy_columns(
+    numbers: np.ndarray, rows: np.ndarray, taken: np.ndarray, x: np.ndarray, places: np.ndarray
+) -> None:
+    """Copy runs of adjacent columns as slices: indexing rows and columns at once is several times slower."""
+    if not len(taken):
+        return
+    kept = np.flatnonzero(rows)
+    breaks = np.flatnonzero((np.diff(taken) != 1) | (np.diff(places) != 1)) + 1
+    for a, b in pairwise([0, *breaks.tolist(), len(taken)]):
+        run, destination = numbers[:, taken[a] : taken[a] + b - a], x[:, places[a] : places[a] + b - a]
+        if len(kept) == len(rows):
+            destination[...] = run
+        elif numbers.flags.f_contiguous:
+            # The default mode would fill a buffer first.
+            np.take(run.T, kept, axis=1, out=destination.T, mode="clip")
+        else:
+            destination[...] = run[kept]

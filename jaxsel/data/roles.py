@@ -14,6 +14,8 @@ class Roles:
     exclude: set[int]
     categorical: set[int]
     groups: dict[Name, list[int]]
+    wanted: list[set[int]]
+    """For each name in `include`, its columns, of which at least one must be usable."""
 
     @classmethod
     def of(cls, names: Sequence[Name], include: Any, exclude: Any, categorical: Any, groups: Any) -> "Roles":
@@ -22,17 +24,26 @@ class Roles:
         members = _members(directory, groups)
         by_name = {fold(name): positions for name, positions in members.items()}
 
-        def resolve(wanted: Any, option: str) -> set[int]:
-            positions = set()
-            for name in as_list(wanted):
-                is_group = fold(name) in by_name and directory.find(name) is None
-                positions.update(by_name[fold(name)] if is_group else [directory.position(name, option)])
-            return positions
+        def resolve(given: Any, option: str) -> list[set[int]]:
+            return [
+                set(by_name[fold(name)])
+                if fold(name) in by_name and directory.find(name) is None
+                else {directory.position(name, option)}
+                for name in as_list(given)
+            ]
 
-        included, excluded = resolve(include, "include="), resolve(exclude, "exclude=")
-        if both := [names[position] for position in sorted(included & excluded)]:
+        excluded = set().union(*resolve(exclude, "exclude="))
+        wanted = resolve(include, "include=")
+        if both := [names[min(positions)] for positions in wanted if positions <= excluded]:
             raise ValueError(f"include= and exclude= both name {listing(both)}; keep to one of them")
-        return cls(included, excluded, resolve(categorical, "categorical="), members)
+        wanted = [positions - excluded for positions in wanted]
+        return cls(
+            set().union(*wanted),
+            excluded,
+            set().union(*resolve(categorical, "categorical=")),
+            members,
+            wanted,
+        )
 
 
 def _members(directory: Directory, groups: Any) -> dict[Name, list[int]]:

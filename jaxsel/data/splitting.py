@@ -25,15 +25,16 @@ def split_table(
     elif validation is not None:
         held_out = _fraction(validation)
 
-    # Deleting from a shallow copy leaves the other columns where they are; `drop` may copy them.
-    X = table.copy(deep=False)
     for option, position in taken.items():
         name = directory.names[position]
         if directory.names.count(name) > 1:
             raise ValueError(f"more than one column is named {quoted(name)}; give each its own name")
         if others := [other for other in taken if other != option and taken[other] == position]:
             raise ValueError(f"{option} and {others[0]} both name {quoted(name)}; each needs its own column")
-        del X[table.columns[position]]
+    rest = np.delete(np.arange(table.shape[1]), list(taken.values()))
+    # A slice shares the table's memory, which matters for a large array.
+    adjacent = len(rest) > 0 and rest[-1] - rest[0] + 1 == len(rest)
+    X = table.iloc[:, rest[0] : rest[-1] + 1] if adjacent else table.iloc[:, rest]
     frequencies = None if weights is None else table.iloc[:, taken["weights="]]
     return X, table.iloc[:, taken["target="]], held_out, frequencies
 

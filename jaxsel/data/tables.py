@@ -75,7 +75,7 @@ def prepare(
     carried = np.ones_like(used) if gaps.finite and not kinds.factors else used
     layout = lay_out(table, rows, carried, factors, {name: group for name, group in members.items() if group})
     forced, barred = np.zeros((2, layout.owner[-1] + 1), bool)
-    forced[layout.owner[_among(table, roles.include)[layout.source]]] = True
+    forced[layout.owner[_among(table, roles.include - unusable)[layout.source]]] = True
     barred[layout.owner[_among(table, unusable)[layout.source]]] = True
 
     notes += [*gaps.notes, *response.notes]
@@ -125,7 +125,8 @@ def _without_target(target: Target, counts: np.ndarray) -> tuple[np.ndarray, lis
 
 
 def _check_candidates(table: Table, roles: Roles, set_aside: Mapping[int, str]) -> None:
-    for position in sorted(roles.include & set_aside.keys()):
+    if lost := [min(positions) for positions in roles.wanted if positions <= set_aside.keys()]:
+        position = lost[0]
         reason = set_aside[position]
         advice = ", or name it in categorical= too" if reason in ("an identifier", "dates or times") else ""
         raise ValueError(

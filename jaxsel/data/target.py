@@ -48,7 +48,9 @@ class Target:
             if as_labels or factor.declared or len(factor.levels) <= 2:
                 numeric = not factor.declared and not np.isnan(factor.values).any()
             else:
-                numeric = holds_numbers(factor, counts, what, "positive= to treat the values as labels")
+                numeric = holds_numbers(
+                    factor, counts, factor.counts(counts), what, "positive= to treat the values as labels"
+                )
             codes = np.where(factor.codes < 0, np.nan, factor.codes)
             target = cls(name, factor.numbers() if numeric else codes, factor, numeric)
         if (infinite := np.isinf(target.values) & (counts > 0)).any():
