@@ -1,6 +1,6 @@
 """Time reading and preparing a large CSV against pandas.read_csv alone, and `prepare` on tables in memory.
 
-    python scripts/bench_reading.py [--rows 1000000] [--columns 50] [--repeats 1]
+    python scripts/bench_reading.py [--rows 1000000] [--columns 50] [--repeats 5]
 
 The exit status is 1 if jaxsel takes over 1.5 times as long as pandas.
 """
@@ -53,7 +53,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--columns", type=int, default=50)
-    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
 
     ratios = []
@@ -61,12 +61,15 @@ def main() -> int:
         path = Path(folder) / "table.csv"
         for label, mixed in (("numbers", False), ("5 text columns, 1% incomplete rows", True)):
             write_table(path, options.rows, options.columns, mixed)
-            theirs = seconds(partial(pd.read_csv, path), options.repeats)
-            ours = seconds(partial(read_and_prepare, path), options.repeats)
+            # In turns, since the first touch of fresh memory can cost as much as the parsing.
+            readers = [partial(pd.read_csv, path), partial(read_and_prepare, path)]
+            times = np.array([[seconds(read, 1) for read in readers] for _ in range(options.repeats)])
+            theirs, ours = np.median(times, axis=0)
             ratios.append(ours / theirs)
             print(
                 f"{options.rows:,} x {options.columns} CSV, {label}: read_csv {theirs:.2f} s, "
-                f"read_table and prepare {ours:.2f} s, ratio {ratios[-1]:.2f}"
+                f"read_table and prepare {ours:.2f} s, ratio {ratios[-1]:.2f} "
+                f"(from {min(times[:, 1] / times[:, 0]):.2f} to {max(times[:, 1] / times[:, 0]):.2f})"
             )
 
     rng = np.random.default_rng(0)

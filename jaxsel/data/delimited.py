@@ -110,7 +110,8 @@ def _separator(text: io.TextIOWrapper, separator: str | None, spaces: bool) -> s
         dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t| " if spaces else ",;\t|"))
     except clevercsv.Error:
         dialect = None
-    if dialect is None:
+    # Commas in the names and in the decimals can make a table with semicolons split evenly on either.
+    if dialect is None or (dialect.delimiter == "," and all(";" in line for line in sample.splitlines())):
         raise ValueError("its separator is unclear; name it with separator=")
     return dialect.delimiter or ","
 

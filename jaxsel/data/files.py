@@ -1,7 +1,6 @@
 """Read a local file of any supported format as a data frame."""
 
 import warnings
-import zipfile
 import zlib
 from collections.abc import Sequence
 from lzma import LZMAError
@@ -56,7 +55,7 @@ def read_table(
             raise ValueError("it has no data rows")
     except MemoryError:
         raise ValueError(f"cannot read {str(path)!r}: it does not fit in memory") from None
-    except (OSError, ValueError, EOFError, zlib.error, LZMAError, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, EOFError, zlib.error, LZMAError) as error:
         cause = " ".join(str(getattr(error, "strerror", None) or error).split())
         raise ValueError(f"cannot read {str(path)!r}: {cause}") from error
     return mark_missing(frame, marks)
@@ -81,7 +80,7 @@ def _read_parquet(file: Path) -> pd.DataFrame:
     with file.open("rb") as stream:
         try:
             return pyarrow.parquet.ParquetFile(stream).read().to_pandas().reset_index(drop=True)
-        except pyarrow.ArrowException as error:
+        except (pyarrow.ArrowException, LookupError, TypeError) as error:
             raise ValueError(f"it is damaged, or not Parquet ({error})") from error
 
 
@@ -134,7 +133,10 @@ def _read_arrays(file: Path) -> pd.DataFrame:
         try:
             loaded = np.load(stream, allow_pickle=False)
             arrays: Any = {"X": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-        except ValueError as error:
+        except MemoryError:
+            raise
+        except Exception as error:
+            # A damaged header or archive fails with whatever its tokenizer or zip reader happens to raise.
             raise ValueError(
                 "it is damaged, or holds pickled objects; save plain arrays of numbers"
             ) from error

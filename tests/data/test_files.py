@@ -125,6 +125,7 @@ def test_a_wide_file_with_decimal_commas(read):
     [
         ("a;b\n1,234;5\n2,345;6\n", "'1,234'.*decimal=", {"decimal": ","}, [1.234, 5]),
         ('a,b\n"1,234",5\n"2,345",6\n', "'1,234'.*decimal=", {"decimal": "."}, [1234, 5]),
+        ("a, cm;b, kg\n1,5;2,5\n2,5;4,1\n", "separator=", {"separator": ";"}, [1.5, 2.5]),
         ("1.5,2,a\n3.5,4,b\n", "header=0", {"header": 0}, [1.5, 2, "a"]),
         ("900,902\n3.5,4\n1,2\n", "header=1", {"header": 1}, [3.5, 4]),
     ],
