@@ -1,0 +1,172 @@
+"""`select`, `score` and `make_objective`."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from jaxsel import checkpoint as checkpoints
+from jaxsel.conclusion import conclude, versions
+from jaxsel.console import Console
+from jaxsel.criteria import Fit
+from jaxsel.devices import computing_on, find_devices
+from jaxsel.driver import Run, drive
+from jaxsel.job import Job
+from jaxsel.methods import label, resolve
+from jaxsel.objective import Objective
+from jaxsel.plans.choosing import plan
+from jaxsel.problem import slots_holding
+from jaxsel.result import Selection
+from jaxsel.scoring import score_masks
+from jaxsel.search.base import Method
+from jaxsel.settings import check_seed
+from jaxsel.storage import PathLike
+
+SAVE_SECONDS = 2.0
+
+
+def select(
+    X: Any,
+    y: Any,
+    *,
+    model: str = "auto",
+    criterion: str | Callable[[Fit], Any] = "auto",
+    method: str | Method = "auto",
+    size: int | tuple[int, int] | None = None,
+    validation: Any = None,
+    validation_weight: float | None = None,
+    include: Any = (),
+    exclude: Any = (),
+    categorical: Any = (),
+    groups: Mapping[Any, Any] | None = None,
+    weights: Any = None,
+    positive: Any = None,
+    priors: str = "equal",
+    missing: str | None = None,
+    top: int = 10,
+    seed: int = 0,
+    time_limit: float | None = None,
+    stop_at: float | None = None,
+    checkpoint: PathLike | None = None,
+    progress: bool | None = None,
+    device: Any = None,
+) -> Selection:
+    """Find the subset of X's columns that gives the best model of y.
+
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 12))
+    >>> select(X, X[:, 2] - X[:, 7] + rng.normal(size=200)).selected
+    [2, 7]
+
+    Args:
+        X: An array, or a pandas or Polars table. A text or categorical column is one variable.
+        y: Numbers, or labels of any type.
+        model: "linear", "logistic" or "lda". "auto" is logistic for two distinct values, else linear.
+        criterion: "aic", "aicc", "bic", "ebic", "loss", "accuracy", or a JAX function of a `Fit` to minimise.
+            "auto" is `bic` with few columns for the rows, else `ebic`.
+        method: A name such as "tabu" or "exact", or an object such as `Jaya(population=100)`.
+        size: How many variables to choose, or the least and the most.
+        validation: A mask of rows to score but not fit, or a fraction of the rows to draw with `seed`.
+        validation_weight: The validation rows' share of the score.
+        include: Columns that are in every subset.
+        exclude: Columns that are in none.
+        categorical: Numeric columns to treat as categories.
+        groups: By name, sets of columns that enter and leave together.
+        weights: How many times each row counts.
+        positive: The label to set against all others.
+        priors: "empirical" moves the cut of "lda" by the classes' shares.
+        missing: "drop-rows" or "drop-columns", for when over a tenth of the rows are incomplete.
+        top: How many of the best subsets to keep.
+        seed: One seed gives one result, on one device and version.
+        time_limit: Seconds after which to return the best so far. Compilation counts.
+        stop_at: A score that is good enough.
+        checkpoint: A file to save the search in, and to resume it from.
+        progress: Whether to show progress. By default it shows on a terminal after a second.
+        device: "cpu", "cuda", "cuda:1" or a JAX device.
+
+    Raises:
+        ValueError: For bad input, with the cause.
+    """
+    started = time.perf_counter()
+    method, seed, device = resolve(method), check_seed(seed), find_devices(device)[0]
+    job = Job.of(
+        X,
+        y,
+        model=model,
+        criterion=criterion,
+        size=size,
+        validation=validation,
+        validation_weight=validation_weight,
+        include=include,
+        exclude=exclude,
+        categorical=categorical,
+        groups=groups,
+        weights=weights,
+        positive=positive,
+        priors=priors,
+        missing=missing,
+        top=top,
+        time_limit=time_limit,
+        stop_at=stop_at,
+    )
+    with computing_on(device):
+        problem, saved, identity = job.problem(seed, device), None, ""
+        if checkpoint is not None:
+            identity = checkpoints.fingerprint(
+                problem.design, job.settings, label(method), seed, device.platform
+            )
+            saved = checkpoints.load(checkpoint, identity)
+        run = Run(plan(problem, method), seed, time_limit, time.perf_counter() - started, saved)
+        next_save = 0.0
+
+        def save() -> None:
+            if checkpoint is not None:
+                about = {"versions": versions(), "device": device.device_kind, "seed": seed}
+                checkpoints.save(checkpoint, run.snapshot(), identity, about)
+
+        def watch(run: Run) -> bool:
+            nonlocal next_save
+            if run.seconds >= next_save:
+                save()
+                next_save = run.seconds + SAVE_SECONDS
+            console.show(lambda: _progress_line(run, problem.name))
+            return console.signal is not None
+
+        with Console(progress, saving=checkpoint is not None) as console:
+            (run,) = drive([run], 1, watch)
+            save()
+        ended, found = run.answer
+        return conclude(ended, method, found, seed, run.seconds)
+
+
+def score(X: Any, y: Any, masks: Any, *, seed: int = 0, device: Any = None, **options: Any) -> np.ndarray:
+    """The criterion's value for each row of `masks`, which has a truth value for each column of X.
+
+    It takes the options of `select` that define the problem. A subset that breaks a constraint, or in which
+    a variable adds nothing, scores infinity (minus infinity for "accuracy").
+    """
+    device = find_devices(device)[0]
+    with computing_on(device):
+        return score_masks(Job.of(X, y, **options).problem(check_seed(seed), device, searching=False), masks)
+
+
+def make_objective(X: Any, y: Any, *, seed: int = 0, device: Any = None, **options: Any) -> Objective:
+    """The problem as a pytree for your own JAX code, to use inside `jax.enable_x64(True)`.
+
+    It takes the options of `select` that define the problem. Its masks have one place for each variable, in
+    the table's order, and then some padding.
+    """
+    device = find_devices(device)[0]
+    with computing_on(device):
+        problem = Job.of(X, y, **options).problem(check_seed(seed), device)
+        return problem.objective(slots_holding(problem.most_columns))
+
+
+def _progress_line(run: Run, criterion: str) -> str:
+    findings = (run.leg.overall, run.leg.findings)
+    best = min(found.score for found in findings) * (-1 if criterion == "accuracy" else 1)
+    scored = sum(found.evaluations for found in findings)
+    return (
+        f"{run.leg.method.name}: best {criterion} {best:.8g} after {scored:,} subsets and {run.seconds:.0f} s"
+    )

@@ -1,0 +1,86 @@
+"""Array operations in the forms that XLA compiles and runs fastest."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, dataclass_transform
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int
+
+T = TypeVar("T")
+
+
+@dataclass_transform(frozen_default=True)
+def pytree(cls: type[T]) -> type[T]:
+    """Make a frozen dataclass that passes through `jit`, `vmap` and `scan`."""
+    return jax.tree_util.register_dataclass(dataclass(frozen=True)(cls))
+
+
+def static(**options: Any) -> Any:
+    """A field that shapes the program: changing it compiles anew."""
+    return field(metadata={"static": True}, **options)
+
+
+def bucket(length: int, least_step: int = 16, per_octave: int = 4) -> int:
+    """Round a length up, so that problems of nearly one shape share a compilation."""
+    step = max(least_step, 2 ** (max(length, 1).bit_length() - 1) // per_octave)
+    return -(-max(length, 1) // step) * step
+
+
+def log(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """The logarithm of positive, normal float64 numbers, to rounding error.
+
+    On the CPU `jnp.log` calls libm for each element, which would be most of a neighbourhood's cost.
+    """
+    bits = lax.bitcast_convert_type(x, jnp.int64)
+    exponent = (bits - 0x3FE6A09E667F3BCD) >> 52  # leaves a mantissa between sqrt(1/2) and sqrt(2)
+    mantissa = lax.bitcast_convert_type(bits - (exponent << 52), jnp.float64)
+    s = (mantissa - 1) / (mantissa + 1)
+    square, series = s * s, 2 / 19
+    for odd in range(17, 0, -2):
+        series = series * square + 2 / odd  # type: ignore[assignment]
+    return exponent.astype(jnp.int32) * math.log(2) + s * series
+
+
+def running_count(flags: Bool[Array, "... n"]) -> Int[Array, "... n"]:
+    """The cumulative sum along the last axis; for short rows a product is faster than a scan."""
+    n = flags.shape[-1]
+    if n > 256:
+        return jnp.cumsum(flags, axis=-1, dtype=jnp.int32)
+    return (flags.astype(jnp.float32) @ jnp.tri(n, dtype=jnp.float32).T).astype(jnp.int32)
+
+
+def positions(flags: Bool[Array, " n"], length: int) -> Int[Array, " length"]:
+    """Where the first `length` flags are set, filled up with the last position."""
+    before = running_count(flags) <= jnp.arange(length, dtype=jnp.int32)[:, None]
+    return jnp.minimum(before.sum(axis=1, dtype=jnp.int32), len(flags) - 1)
+
+
+def smallest(values: Float[Array, " n"], count: int) -> Int[Array, " count"]:
+    """Positions of about the smallest values; `top_k` is 70 times faster in float32 than in float64."""
+    finite = jnp.where(jnp.isfinite(values), values, jnp.inf)
+    gaps = jnp.where(jnp.isfinite(values), values - finite.min(), values)
+    return lax.top_k(-gaps.astype(jnp.float32), count)[1]
+
+
+def choose(condition: Bool[Array, "..."], if_true: T, if_false: T) -> T:
+    """`where` over two pytrees, with the condition on their leading axes."""
+
+    def pick(a: Array, b: Array) -> Array:
+        extra = max(jnp.ndim(a), jnp.ndim(b)) - condition.ndim
+        return jnp.where(condition.reshape(condition.shape + (1,) * extra), a, b)
+
+    return jax.tree.map(pick, if_true, if_false)
+
+
+def map_in_batches(function: Callable[..., T], lanes: int, *arguments: Any) -> T:
+    """`vmap` over at most `lanes` items at a time."""
+    count = len(jax.tree.leaves(arguments)[0])
+    if lanes >= count > 1:
+        return jax.vmap(function)(*arguments)
+    # A remainder would be compiled apart, so the batch divides the count.
+    batch = max(size for size in range(1, min(lanes, count) + 1) if count % size == 0)
+    return lax.map(lambda item: function(*item), arguments, batch_size=batch if batch > 1 else None)

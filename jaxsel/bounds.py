@@ -1,0 +1,119 @@
+"""What exact search asks of an objective: bounds on families of subsets, and the scores of whole blocks."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxsel.models import nested
+from jaxsel.models.base import Slots, Statistics
+from jaxsel.models.lda import Discriminant
+from jaxsel.models.linear import Validation
+from jaxsel.objective import Mask, Masks, Objective, Scores
+
+PAIR_WINDOW = 12
+
+
+def has_bound(objective: Objective) -> bool:
+    """Whether no subset can score better than a superset's loss would at its own size."""
+    return objective.criterion.kind in ("information", "loss") and len(objective.model.parts) == 1
+
+
+def has_blocks(objective: Objective) -> bool:
+    """Whether `block_scores` applies: the losses must be sums of squared residuals."""
+    model = objective.model
+    held_out_lambda = isinstance(model, Discriminant) and len(model.parts) > 1
+    return objective.closed_form and not model.counts_hits and not held_out_lambda
+
+
+class Branches(NamedTuple):
+    """The subsets between `kept` and `allowed`, split by the first variable in `order` that they lack."""
+
+    order: Int[Array, " P"]
+    """Each allowed variable's place: the kept ones, then the others by falling cost of dropping them."""
+    promising: Bool[Array, " K"]
+    """By place, whether the subsets that lack it and hold all before it may be under the ceiling."""
+    masks: Masks
+    """Subsets that were scored on the way, `allowed` among them."""
+    scores: Scores
+
+
+def branch(objective: Objective, kept: Mask, allowed: Mask, wanted: Bool[Array, ""]) -> Branches:
+    model: Any = objective.model
+    train, index = model.parts[0], jnp.arange(objective.slots, dtype=jnp.int32)
+    slots = objective.gather(allowed)
+    owners = slots.columns if objective.owner is None else objective.owner[slots.columns]
+    same = None if objective.owner is None else owners[:, None] == owners
+    basis, unexplained, costs = nested.drop_costs(train, slots, same, objective.aliased)
+
+    leads = slots.filled & (owners != jnp.append(-1, owners[:-1]))
+    weight = jnp.where(leads, jnp.where(kept[owners], jnp.inf, jnp.nan_to_num(costs)), -1.0)
+    ahead = (weight > weight[:, None]) | (weight == weight[:, None]) & (index < index[:, None])
+    places = ahead.sum(axis=1, dtype=jnp.int32)
+    by_place = jnp.zeros_like(index).at[places].set(index, unique_indices=True)
+    order = (
+        jnp.full(len(kept), objective.slots, jnp.int32)
+        .at[owners]
+        .min(jnp.where(leads, places, objective.slots))
+    )
+    first, size = kept.sum(dtype=jnp.int32), allowed.sum(dtype=jnp.int32)
+
+    def score(loss: Array, k: Array, size: Array) -> Array:
+        return objective.criterion.score(Statistics((loss,)), k, size)
+
+    def loss(unexplained: Array) -> Array:
+        return model.losses(unexplained, None)[0]
+
+    if model.closed_form:
+        own, floors = loss(unexplained), loss(unexplained + costs[by_place])[:, None]
+    else:
+        own = model.fit(basis, jnp.zeros(objective.slots), wanted).statistics.loss[0]
+        floors = jnp.full((objective.slots, 1), own)
+    masks, scores = allowed[None], score(own, basis.filled.sum(), size)[None]
+    if objective.aliased:
+        scores = objective.measure(allowed, None, wanted).score[None]
+
+    # Rows are the branches and columns the sizes, so a branch's subsets hold `extra` undecided variables.
+    extra = index - index[:, None]
+    columns = index[None, :]
+    if objective.widths is not None and not objective.aliased:
+        widths = jnp.where(leads, objective.widths[owners], 0)[by_place]
+        columns = (jnp.cumsum(widths) - widths)[:, None] + extra
+    if objective.closed_form and not objective.aliased:
+        ahead = nested.prefixes(
+            train, Slots(slots.columns[by_place], slots.filled[by_place]), first, PAIR_WINDOW
+        )
+        exact = jnp.select(
+            [extra == 0, extra == 1, extra == 2], [loss(least)[:, None] for least in ahead], 0.0
+        )
+        floors = jnp.maximum(floors, exact)
+        leading = score(loss(ahead.alone), index, index)
+        at = jnp.where(
+            (index >= first) & (index <= size), leading - jnp.minimum(objective.ceiling, 1e300), jnp.inf
+        )
+        at = at.argmin()
+        masks, scores = jnp.stack([allowed, order < at]), jnp.append(scores, leading[at])
+
+    hopeless = objective.better(objective.ceiling, score(floors * (1 - 1e-9), columns, index))
+    fits = (extra >= 0) & (index < size) & (index >= objective.smallest) & (index <= objective.largest)
+    promising = (
+        (fits & ~hopeless & (columns <= objective.most_columns)).any(axis=1) & (index >= first) & wanted
+    )
+    return Branches(order, promising, masks, jnp.where(wanted & objective.feasible(masks), scores, jnp.inf))
+
+
+def block_scores(objective: Objective, heads: Masks, tail: Int[Array, " T"]) -> tuple[Array, Array]:
+    """The score and size of each head with every subset of the tail, in the order of `nested.all_subsets`."""
+    model: Any = objective.model
+    moments = jax.vmap(
+        lambda head: nested.residual_moments(model.parts, objective.gather(head), tail), out_axes=-1
+    )
+    unexplained, *held = nested.all_subsets(moments(heads))
+    # Chosen so that yy - 2 fy + ff is the mean squared residual.
+    validation = Validation(0.0, held[0], model.parts[1].yy / 2) if held else None  # type: ignore[arg-type]
+    in_tail = jnp.bitwise_count(jnp.arange(2 ** len(tail), dtype=jnp.int32)).astype(jnp.int32)
+    sizes = (in_tail[:, None] + heads.sum(axis=1, dtype=jnp.int32)).ravel()
+    scores = objective.criterion.score(Statistics(model.losses(unexplained, validation)), sizes, sizes)
+    fits = (sizes >= objective.smallest) & (sizes <= jnp.minimum(objective.largest, objective.most_columns))
+    return jnp.where(fits & ~jnp.isnan(unexplained) & (scores > -jnp.inf), scores, jnp.inf), sizes

@@ -1,0 +1,81 @@
+"""Saving a search so that a rerun resumes it."""
+
+import hashlib
+import io
+import json
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxsel.criteria import Fit
+from jaxsel.data.design import Design
+from jaxsel.driver import Snapshot
+from jaxsel.models.standardise import row_blocks
+from jaxsel.settings import Settings
+from jaxsel.storage import PathLike, write_atomically
+
+FORMAT = 1
+
+
+def fingerprint(design: Design, settings: Settings, *others: Any) -> str:
+    """A digest of all that decides a result. A time limit does not: a rerun may have another."""
+    digest = hashlib.sha256()
+    for rows, _ in row_blocks(np.arange(len(design.y)), design.x.shape[1]):
+        for at in range(0, design.x.shape[1], 4096):
+            digest.update(np.ascontiguousarray(design.x[rows, at : at + 4096], "<f8").data)
+    for vector in (design.y, design.weights, design.validation, design.owner, design.forced, design.barred):
+        digest.update(np.ascontiguousarray(vector, "<f8").data)
+    criterion: Any = settings.criterion
+    if callable(criterion):
+        # A function has no stable name or text, so it is known by its values.
+        k = np.array([1.0, 2.0, 5.0, 13.0, 40.0])
+        values = criterion(Fit(np.array([0.3, 0.9, 7.0, 400.0, 3e6]), np.float64(len(design.y)), k + 1, k))  # type: ignore[arg-type]
+        criterion = [f"{value:.9g}" for value in np.ravel(values)]
+    options = vars(replace(settings, time_limit=None)) | {"criterion": criterion}
+    words = [design.model, list(design.inputs), design.classes, options, *others]
+    digest.update(json.dumps(words, sort_keys=True, default=str).encode())
+    return digest.hexdigest()
+
+
+def check_header(header: Any, kind: str, expected: str, where: str) -> None:
+    """Refuse what is not this program's, is from a later release, or is from another job."""
+    if (
+        not isinstance(header, dict)
+        or header.get("kind") != kind
+        or not isinstance(header.get("format"), int)
+    ):
+        raise ValueError(f"{where} is not a jaxsel {kind}; choose another path")
+    if header["format"] > FORMAT:
+        raise ValueError(f"{where} has format {header['format']}, and this jaxsel reads {FORMAT}: upgrade it")
+    if header.get("fingerprint") != expected:
+        raise ValueError(
+            f"{where} holds a {kind} of other data or settings; choose another path or remove it"
+        )
+
+
+def save(path: PathLike, snapshot: Snapshot, identity: str, about: dict[str, Any]) -> None:
+    header = {"kind": "checkpoint", "format": FORMAT, "fingerprint": identity, **about}
+    header |= {"legs": snapshot.legs, "seconds": snapshot.seconds}
+    buffer = io.BytesIO()
+    np.savez(buffer, *snapshot.arrays, header=np.frombuffer(json.dumps(header).encode(), np.uint8))
+    write_atomically(path, buffer.getvalue())
+
+
+def load(path: PathLike, identity: str) -> Snapshot | None:
+    """The saved search, or None if there is none yet."""
+    file, where = Path(path).expanduser(), repr(str(path))
+    if not file.parent.is_dir():
+        raise ValueError(f"the folder of the checkpoint {where} does not exist")
+    if not file.exists():
+        return None
+    try:
+        with file.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
+            header = json.loads(archive["header"].tobytes())
+            arrays = [archive[f"arr_{at}"] for at in range(len(archive.files) - 1)]
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise ValueError(f"{where} is cut short or is not a checkpoint; remove it to start afresh") from error
+    check_header(header, "checkpoint", identity, where)
+    return Snapshot(header["legs"], arrays, header["seconds"])

@@ -1,0 +1,89 @@
+"""Fit statistics to a score that a search minimises."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from jaxsel.arrays import log, pytree, static
+from jaxsel.models.base import Statistics
+
+INFORMATION = ("aic", "aicc", "bic", "ebic")
+NAMES = (*INFORMATION, "loss", "accuracy")
+
+TIE_BREAK = 1e-9
+"""What one variable adds to the score under `accuracy`: less than any row's share."""
+
+
+class Fit(NamedTuple):
+    """What a user's criterion is given. The fields are arrays that broadcast against each other."""
+
+    loss: Array
+    """The residual sum of squares, the deviance or Wilks' lambda."""
+    n: Array
+    """The number of rows, or the sum of their weights."""
+    k: Array
+    """The number of fitted columns beside the intercept."""
+    size: Array
+    """The number of variables."""
+
+
+@pytree
+class Criterion:
+    """A criterion on each part, averaged. The four information criteria share one compilation."""
+
+    n: Float[Array, " parts"]
+    shares: Float[Array, " parts"]
+    unit: Float[Array, " parts"]
+    """What the loss is divided by: inside the fit term's logarithm, or to break ties in accuracy."""
+    per_column: Float[Array, " parts"]
+    per_size: Float[Array, " sizes"]
+    """The extended BIC's term for each size; zeros for the others."""
+    small_sample: Float[Array, ""]
+    """For `aicc`, how many parameters there are beside the columns; zero for the others."""
+    spent: Float[Array, ""]
+    """Degrees of freedom that each parameter takes from n in the fit term: 0 in every named criterion."""
+    kind: str | Callable[[Fit], Array] = static()
+    logarithmic: bool = static()
+
+    def value(self, statistics: Statistics, k: Array, size: Array) -> Array:
+        """The criterion as the user sees it."""
+        values = [self._on_part(at, statistics, k, size) for at in range(len(statistics.loss))]
+        if len(values) == 1:
+            return values[0]
+        # A part with no share may be infinite.
+        return sum(jnp.where(self.shares[at] > 0, self.shares[at] * v, 0.0) for at, v in enumerate(values))  # type: ignore[return-value]
+
+    def score(self, statistics: Statistics, k: Array, size: Array) -> Array:
+        """Lower is better. Equal accuracies are ordered by size, then by training loss."""
+        value = self.value(statistics, k, size)
+        if self.kind == "accuracy":
+            return TIE_BREAK * (size + jnp.minimum(statistics.loss[0] / self.unit[0], 0.999)) - value
+        return value
+
+    def tolerance(self, score: Array) -> Array:
+        """Scores this close are tied, so that rounding does not decide. Takes NumPy and Python numbers too."""
+        if self.kind == "accuracy":
+            return 0 * score + 1e-14
+        return 1e-10 * (abs(score) + (self.n[0] if self.kind == "information" else 0))
+
+    def _on_part(self, at: int, statistics: Statistics, k: Array, size: Array) -> Array:
+        loss, n = statistics.loss[at], self.n[at]
+        if callable(self.kind):
+            value = self.kind(Fit(loss, n, k.astype(loss.dtype), size.astype(loss.dtype)))
+            return jnp.asarray(value, loss.dtype) + jnp.zeros_like(loss)
+        if self.kind != "information":
+            return loss if self.kind == "loss" else statistics.hits[at]
+        m = k + self.small_sample
+        correction = jnp.where(m < n - 1, 2 * m * (m + 1) / (n - m - 1), jnp.inf)
+        penalty = self.per_column[at] * (k + 1) + jnp.where(self.small_sample > 0, correction, 0.0)
+        fit = (n - self.spent * (k + 1)) * log(loss * (1 / self.unit[at])) if self.logarithmic else loss
+        return fit + (penalty + self.per_size.at[size].get(mode="clip"))
+
+
+def automatic(n: float, variables: int, columns: int) -> str:
+    """`bic` where it would admit under one noise variable on average, else `ebic`."""
+    admitted = variables * math.erfc(math.sqrt(max(math.log(n), 0) / 2))
+    return "bic" if admitted <= 1 and columns <= n / 2 else "ebic"

@@ -1,0 +1,182 @@
+"""The one loop: it advances searches chunk by chunk, keeps their findings and decides when they end."""
+
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxsel.findings import Findings
+from jaxsel.objective import Objective
+from jaxsel.search.base import Method, Stop
+from jaxsel.stepping import Carry, Orders, begin, chunk_length, run_chunk, run_chunks
+
+CHUNK_SECONDS = 0.2
+"""About how long a chunk takes, and so how late a time limit or Ctrl-C is noticed."""
+
+
+class Leg(NamedTuple):
+    """One run of one method on one objective."""
+
+    objective: Objective
+    method: Method
+    start: np.ndarray
+    variables: np.ndarray
+    """The design's variable at each position of a mask."""
+    findings: Findings
+    """Where the driver puts what the leg finds."""
+    overall: Findings
+    """What the earlier legs found."""
+    target: float
+    crowd: int
+    every_size: bool | None = None
+    """For exact search: whether the ceiling admits the best of every size, or only the top."""
+
+
+Plan = Generator[Leg, None, Any]
+"""Yields legs, whose findings are complete when it goes on, and returns the answer."""
+
+
+class Snapshot(NamedTuple):
+    """All that a run needs to go on: each leg's findings, and the arrays of the last leg."""
+
+    legs: list[dict[str, Any]]
+    arrays: list[np.ndarray]
+    seconds: float
+
+
+class Run:
+    """One plan with one seed."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        seed: int,
+        time_limit: float | None,
+        seconds: float = 0.0,
+        saved: Snapshot | None = None,
+    ) -> None:
+        self.plan, self.seed, self.answer = plan, seed, None
+        self.seconds = seconds + (saved.seconds if saved else 0.0)
+        self.deadline = np.inf if time_limit is None else self.seconds - seconds + time_limit
+        self.leg: Any = None
+        self.carry: Any = None
+        self.step, self.pace, self.over = 0, 1, False
+        self._saved = saved
+        self._legs: list[Findings] = []
+
+    def snapshot(self) -> Snapshot:
+        legs = [findings.to_dict() for findings in self._legs]
+        return Snapshot(legs, [np.asarray(leaf) for leaf in jax.tree.leaves(self.carry)], self.seconds)
+
+    def next_leg(self) -> None:
+        """Go on to the first leg that a saved run had not finished, or to the plan's answer."""
+        while True:
+            try:
+                self.leg = leg = next(self.plan)
+            except StopIteration as end:
+                self.answer, self.over = end.value, True
+                return
+            self._legs.append(leg.findings)
+            earlier = self._saved.legs[len(self._legs) - 1 :] if self._saved else []
+            if earlier:
+                leg.findings.restore(earlier[0])
+            if len(earlier) <= 1:
+                break
+        self.words = np.random.SeedSequence([self.seed, len(self._legs)]).generate_state(2)
+        self.carry, self.step = begin(leg.method, leg.objective, self.words, leg.start), 0
+        self.pace = max(1, int(0.01 / leg.objective.move_cost / 8))
+        if earlier and self._saved:
+            self.carry = jax.tree.unflatten(jax.tree.structure(self.carry), self._saved.arrays)
+            self.step, leg.findings.stopped = int(self.carry.progress.step), Stop(int(self.carry.stop))
+
+    def orders(self) -> Orders:
+        leg, length = self.leg, chunk_length(self.leg.objective)
+        steps = length if leg.objective.accelerated else min(self.pace, length)
+        if leg.every_size is not None:
+            # The ceiling moves at fixed steps, so that the work does not depend on the clock.
+            steps = min(steps, length - self.step % length)
+            if self.step % length == 0:
+                self.carry = self.carry._replace(
+                    ceiling=leg.findings.ceiling(leg.objective.slots, leg.every_size)
+                )
+        return Orders(self.words, np.int32(steps), np.float64(leg.target), np.int32(leg.crowd))
+
+    def take(self, carry: Carry, reports: Any, seconds: float) -> None:
+        progress, stop = jax.device_get((carry.progress, carry.stop))
+        steps, findings = int(progress.step) - self.step, self.leg.findings
+        times = self.seconds + seconds * np.arange(1, steps + 1) / steps
+        findings.record(*(np.asarray(array)[:steps] for array in reports), times, self.leg.variables)
+        findings.starts, findings.agreed = int(progress.starts), int(progress.agreed)
+        self.carry, self.step, findings.stopped = carry, self.step + steps, Stop(int(stop))
+        self.pace = max(1, min(4 * self.pace, int(steps * CHUNK_SECONDS / max(seconds, 1e-6))))
+
+    def cut_short(self, interrupted: bool) -> None:
+        """End the leg if time is up, but never before there is a subset to return."""
+        findings = self.leg.findings
+        if findings.stopped == Stop.NOT_YET and (findings.scores or self.leg.overall.scores):
+            if interrupted:
+                findings.stopped = Stop.INTERRUPTED
+            elif self.seconds >= self.deadline:
+                findings.stopped = Stop.TIME_LIMIT
+
+
+def drive(runs: Iterable[Run], lanes: int, watch: Callable[[Run], bool]) -> Iterator[Run]:
+    """Advance the runs, `lanes` at a time under `vmap`, and yield each as it ends.
+
+    `watch` sees a run after each chunk, and returns whether to interrupt it.
+    """
+    waiting, active = iter(runs), []  # type: ignore[var-annotated]
+    while True:
+        while len(active) < lanes and (run := next(waiting, None)):
+            active.append(run)
+        if not active:
+            return
+        for run in active:
+            started = time.perf_counter()
+            while not run.over and (run.leg is None or run.leg.findings.stopped != Stop.NOT_YET):
+                run.next_leg()
+            run.seconds += time.perf_counter() - started
+        yield from (run for run in active if run.over)
+        active = [run for run in active if not run.over]
+        for batch in _batches(active):
+            _advance(batch, lanes)
+            for run in batch:
+                run.cut_short(watch(run))
+
+
+def _batches(runs: list[Run]) -> Iterable[list[Run]]:
+    """Runs whose legs compile to one program."""
+    if len(runs) == 1:
+        return [runs]
+    batches: dict[Any, list[Run]] = {}
+    for run in runs:
+        leaves, structure = jax.tree.flatten(run.leg.objective)
+        batches.setdefault((run.leg.method, structure, *(leaf.shape for leaf in leaves)), []).append(run)
+    return batches.values()
+
+
+def _advance(batch: list[Run], lanes: int) -> None:
+    started, leg = time.perf_counter(), batch[0].leg
+    orders = [run.orders() for run in batch]
+    if lanes == 1 and not leg.objective.accelerated:
+        results = [jax.block_until_ready(run_chunk(leg.method, leg.objective, orders[0], batch[0].carry))]
+    else:
+
+        def stack(trees: list[Any], join: Callable = np.stack) -> Any:
+            return jax.tree.map(lambda *leaves: join(leaves), *trees, *trees[:1] * (lanes - len(trees)))
+
+        objectives = [run.leg.objective for run in batch]
+        shared = all(objective is leg.objective for objective in objectives)
+        objective = leg.objective if shared else stack(objectives, jax.numpy.stack)
+        stacked = run_chunks(shared)(
+            leg.method, objective, stack(orders), stack([run.carry for run in batch])
+        )
+        leaves, structure = jax.tree.flatten(jax.device_get(stacked))
+        results = [structure.unflatten([leaf[lane] for leaf in leaves]) for lane in range(len(batch))]
+    computed = time.perf_counter() - started
+    for run, (carry, reports) in zip(batch, results, strict=True):
+        run.take(carry, reports, computed / len(batch))
+    for run in batch:
+        run.seconds += (time.perf_counter() - started) / len(batch)

@@ -1,0 +1,44 @@
+"""Fisher's two-class discriminant, whose direction is that of least squares on the class indicator."""
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from jaxsel.arrays import pytree
+from jaxsel.models import least_squares as ls
+from jaxsel.models.base import Slots
+from jaxsel.models.linear import EXACT_FIT, Linear, Validation
+
+
+@pytree
+class Discriminant(Linear):
+    """The loss is Wilks' lambda, which on the training rows is one minus R squared."""
+
+    positive_share: Float[Array, ""] | float = 0.5
+    prior_log_odds: Float[Array, ""] | float = 0.0
+
+    def losses(self, unexplained: Array, validation: Validation | None) -> tuple[Array, ...]:
+        lambdas = [unexplained]
+        if validation is not None:
+            held = self.parts[1]
+            spread = validation.ff - validation.f**2
+            between = (validation.fy - validation.f * held.y_mean) ** 2 / (held.yy - held.y_mean**2)
+            lambdas.append(jnp.where(spread > EXACT_FIT, 1 - between / spread, 1.0))
+        return tuple(jnp.maximum(value, EXACT_FIT) for value in lambdas)
+
+    def rule(self, wilks: Array) -> tuple[Array, Array]:
+        """The cut in the fitted values, and the log-odds that each unit past it adds."""
+        deviation = self.variance**0.5
+        midpoint = (1 - wilks) * (0.5 - self.positive_share) / deviation
+        slope = 1 / (wilks * deviation)
+        return midpoint - self.prior_log_odds / slope, slope
+
+    def _hits(
+        self, slots: Slots, coef: Array, unexplained: Array, moves: ls.Exchanges | None
+    ) -> tuple[Array, ...]:
+        if not self.counts_hits:
+            return ()
+        cut, _ = self.rule(jnp.maximum(unexplained, EXACT_FIT))
+        rows = [(part, part.x[slots.columns]) for part in self.parts]
+        if moves is None:
+            return tuple(ls.share_right(part, coef @ x - cut) for part, x in rows)
+        return tuple(moves.hits(part, x, coef @ x, cut) for part, x in rows)

@@ -1,0 +1,230 @@
+"""One pass from a design's rows to the centred, scaled and padded arrays that the models read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from jaxsel.arrays import bucket
+from jaxsel.data.design import Design
+from jaxsel.models.base import REDUNDANT, Part
+
+BLOCK = 2**17
+"""Elements handled at a time: few enough to stay in the cache."""
+
+
+@dataclass(frozen=True, eq=False)
+class Standardised:
+    """The parts as NumPy arrays, and the way back to the user's scale."""
+
+    parts: tuple[Part, ...]
+    centre: np.ndarray
+    scale: np.ndarray
+    """One over each column's standard deviation; zero if it is constant on the training rows."""
+    y_centre: float
+    y_deviation: float
+    rotations: dict[int, np.ndarray]
+    """By first column, the matrix that makes a variable's columns orthonormal."""
+
+    def to_scaled(self, columns: np.ndarray, values: np.ndarray, transpose: bool = False) -> np.ndarray:
+        """Turn coefficients of whole variables from the orthonormal columns to the scaled ones."""
+        values = values.copy()
+        for at, column in enumerate(columns):
+            if (rotation := self.rotations.get(column)) is not None:
+                where = slice(at, at + len(rotation))
+                values[where] = (rotation.T if transpose else rotation) @ values[where]
+        return values
+
+
+def uses_gram(rows: int, columns: int) -> bool:
+    """Whether the Gram matrix is small, in itself or beside the rows."""
+    return columns < 512 or columns <= min(rows // 2, 4096)
+
+
+def padded_shape(rows: int, columns: int) -> tuple[int, int]:
+    """The shape of a part's `x`. There is always a column of zeros at the end."""
+    per_octave = 4 if rows * columns < 2**22 else 16
+    return bucket(columns + 1, per_octave=per_octave), bucket(rows, 32, per_octave)
+
+
+def whiten(gram: np.ndarray) -> np.ndarray:
+    """Gram-Schmidt in order: R'GR is the identity, but for zeros where a column adds nothing."""
+    rotation = np.zeros_like(gram)
+    for j in range(len(gram)):
+        along = gram[j, :j] @ rotation[:j, :j]
+        if (left := gram[j, j] - along @ along) > REDUNDANT:
+            rotation[: j + 1, j] = np.append(-rotation[:j, :j] @ along, 1.0) / np.sqrt(left)
+    return rotation
+
+
+def gram_of(part: Any, columns: np.ndarray) -> np.ndarray:
+    if part.gram is not None:
+        return part.gram[np.ix_(columns, columns)]
+    x = part.x[columns] * np.sqrt(part.weights)
+    return x @ x.T
+
+
+def take(part: Any, columns: np.ndarray, width: int, keep_rows: bool) -> Part:
+    """A part with only these columns, padded to `width`, and with their Gram matrix."""
+    columns = np.append(columns, np.full(width - len(columns), len(part.xy) - 1))
+    vectors = {name: getattr(part, name)[columns] for name in ("mean", "diagonal", "xy")}
+    rows = {"x": part.x[columns]} if keep_rows else _no_rows(width)
+    return replace(part, gram=gram_of(part, columns), **vectors, **rows)
+
+
+def standardise(design: Design, keep_rows: bool) -> Standardised:
+    """Centre and scale by the training rows, in float64 whatever the design holds."""
+    present = design.weights > 0
+    index = [
+        rows for held in (False, True) if len(rows := np.flatnonzero(present & (design.validation == held)))
+    ]
+    weights = [design.weights[rows] / design.weights[rows].sum() for rows in index]
+    y = design.y - design.y[index[0][0]]
+    y_mean = weights[0] @ y[index[0]]
+    y_deviation = float(np.sqrt(weights[0] @ (y[index[0]] - y_mean) ** 2))
+    if not 0 < y_deviation < np.inf:
+        raise ValueError(
+            f"the target {design.target} is constant on the training rows, or too large to square"
+        )
+    targets = [(y[rows] - y_mean) / y_deviation for rows in index]
+
+    with_gram = uses_gram(*design.x.shape)
+    read = _copy_rows if keep_rows or not with_gram else _accumulate_gram
+    with np.errstate(over="ignore", invalid="ignore"):
+        centre, scale, arrays = read(design.x, index, weights, targets)
+    if not np.isfinite(scale).all():
+        name = design.inputs[design.source[np.isfinite(scale).argmin()]]
+        raise ValueError(f"column {name!r} holds values too large to square: rescale it")
+    parts: list[Any] = [
+        Part(n=design.weights[rows].sum(), y_mean=w @ target, yy=w @ target**2, **fields)
+        for rows, w, target, fields in zip(index, weights, targets, arrays, strict=True)
+    ]
+    if with_gram and parts[0].gram is None:
+        parts = [replace(part, gram=_gram_in_blocks(part)) for part in parts]
+    rotations = _orthonormalise(parts, design.owner)
+    return Standardised(tuple(parts), centre, scale, design.y[index[0][0]] + y_mean, y_deviation, rotations)
+
+
+def row_blocks(rows: np.ndarray, width: int) -> Iterator[tuple[slice, slice | np.ndarray]]:
+    """Runs of `rows`: each one's place among them, and its index, as a slice where that avoids a copy."""
+    step = max(BLOCK // max(width, 1), 256)
+    for at in range(0, len(rows), step):
+        run = rows[at : at + step]
+        yield slice(at, at + len(run)), slice(run[0], run[-1] + 1) if run[-1] - run[0] < len(run) else run
+
+
+def _reciprocal_deviation(variance: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    deviation = np.sqrt(np.maximum(variance, 0))
+    # Values that differ in their last bit or two, as 0.1 + 0.2 and 0.3 do, are a constant.
+    scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 1e-15 * np.abs(centre))
+    return np.where(np.isfinite(variance), scale, np.nan)
+
+
+def _no_rows(width: int) -> dict[str, Any]:
+    return {"x": np.zeros((width, 0)), "y": np.zeros(0), "weights": np.zeros(0)}
+
+
+def _aligned_zeros(shape: tuple[int, int]) -> np.ndarray:
+    """XLA shares a host array only if it starts on a 64-byte boundary; otherwise it copies."""
+    buffer = np.zeros(shape[0] * shape[1] + 8)
+    skip = -buffer.ctypes.data % 64 // 8
+    return buffer[skip : skip + shape[0] * shape[1]].reshape(shape)
+
+
+def _copy_rows(
+    x: np.ndarray, index: list, weights: list, targets: list
+) -> tuple[np.ndarray, np.ndarray, list]:
+    count = x.shape[1]
+    arrays: list[dict[str, Any]] = []
+    for rows, w, y in zip(index, weights, targets, strict=True):
+        width, length = padded_shape(len(rows), count)
+        pad = np.zeros(length - len(rows))
+        arrays.append({name: np.zeros(width) for name in ("mean", "diagonal", "xy")})
+        arrays[-1] |= {"gram": None, "x": _aligned_zeros((width, length))}
+        arrays[-1] |= {"y": np.append(y, pad), "weights": np.append(w, pad)}
+    # Subtracting one row first is exact for a large offset, and turns a constant into zeros.
+    centre, scale = x[index[0][0]].astype(np.float64), np.zeros(count)
+    step = max(BLOCK // 2 // len(index[0]), 8)
+    for at in range(0, count, step):
+        some = slice(at, min(at + step, count))
+        for which, (rows, w, y, part) in enumerate(zip(index, weights, targets, arrays, strict=True)):
+            z = part["x"][some, : len(rows)]
+            for place, run in row_blocks(rows, step):
+                np.subtract(x[run, some].T, centre[some, None], out=z[:, place])
+            if which == 0:
+                mean = z @ w
+                z -= mean[:, None]
+                centre[some] += mean
+                scale[some] = _reciprocal_deviation(np.square(z) @ w, centre[some])
+            z *= scale[some, None]
+            part["xy"][some] = z @ (w * y)
+            if which == 0:
+                part["diagonal"][some] = scale[some] > 0
+            else:
+                part["mean"][some], part["diagonal"][some] = z @ w, np.square(z) @ w
+    return centre, scale, arrays
+
+
+def _accumulate_gram(
+    x: np.ndarray, index: list, weights: list, targets: list
+) -> tuple[np.ndarray, np.ndarray, list]:
+    count = x.shape[1]
+    # Shifted by a rough mean, the moments can be centred afterwards without cancellation.
+    sample = x[index[0][:: len(index[0]) // 256 + 1]].astype(np.float64)
+    shift = sample[0] + (sample - sample[0]).mean(axis=0)
+    moments = []
+    for rows, w, y in zip(index, weights, targets, strict=True):
+        total, uniform = np.zeros((count + 2, count + 2)), w.min() == w.max()
+        for place, run in row_blocks(rows, count // 4):
+            z = np.empty((place.stop - place.start, count + 2), order="F" if x.flags.f_contiguous else "C")
+            np.subtract(x[run], shift, out=z[:, :count])
+            z[:, -2], z[:, -1] = y[place], 1.0
+            if not uniform:
+                z *= np.sqrt(w[place])[:, None]
+            total += z.T @ z
+        moments.append(total / total[-1, -1])
+    mean = moments[0][-1, :count]
+    scale = _reciprocal_deviation(moments[0].diagonal()[:count] - mean**2, shift + mean)
+    width, arrays = padded_shape(0, count)[0], []
+    for total in moments:
+        own, pad = total[-1, :count] - mean, np.zeros(width - count)
+        gram = np.zeros((width, width))
+        centred = total[:count, :count] - np.outer(total[-1, :count], mean) - np.outer(mean, own)
+        gram[:count, :count] = centred * scale * scale[:, None]
+        xy = (total[-2, :count] - mean * total[-1, -2]) * scale
+        vectors = {
+            "mean": np.append(own * scale, pad),
+            "xy": np.append(xy, pad),
+            "diagonal": gram.diagonal().copy(),
+        }
+        arrays.append({"gram": gram, **vectors, **_no_rows(width)})
+    return shift + mean, scale, arrays
+
+
+def _gram_in_blocks(part: Any) -> np.ndarray:
+    gram = np.zeros((len(part.x), len(part.x)))
+    for place, _ in row_blocks(np.arange(len(part.weights)), len(part.x) // 4):
+        z = part.x[:, place] * np.sqrt(part.weights[place])
+        gram += z @ z.T
+    return gram
+
+
+def _orthonormalise(parts: list, owner: np.ndarray) -> dict[int, np.ndarray]:
+    """Rotate each variable of several columns in place, so that its columns' gains roughly add up."""
+    widths = np.bincount(owner)
+    rotations = {}
+    for variable in np.flatnonzero(widths > 1):
+        first = int(np.searchsorted(owner, variable))
+        columns = np.arange(first, first + widths[variable])
+        rotation = rotations[first] = whiten(gram_of(parts[0], columns))
+        for part in parts:
+            for array in (
+                part.mean,
+                part.xy,
+                part.x,
+                *([] if part.gram is None else [part.gram, part.gram.T]),
+            ):
+                array[columns] = rotation.T @ array[columns]
+            part.diagonal[columns] = gram_of(part, columns).diagonal()
+    return rotations

@@ -1,0 +1,287 @@
+"""A model, a criterion and the constraints: all that a search sees."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxsel.arrays import map_in_batches, positions, pytree, running_count, smallest, static
+from jaxsel.criteria import Criterion
+from jaxsel.models import least_squares as ls
+from jaxsel.models.base import Fitted, Model, Slots, Statistics
+
+Mask = Bool[Array, " P"]
+Masks = Bool[Array, "members P"]
+Scores = Float[Array, " members"]
+
+
+class Measured(NamedTuple):
+    score: Float[Array, ""]
+    value: Float[Array, ""]
+    """The criterion as the user sees it."""
+    rank: Int[Array, ""]
+    fitted: Fitted
+    warm: Float[Array, " W"]
+    """Coefficients by column, from which a nearby subset's fit can start. Empty for closed forms."""
+
+
+class Neighbourhood(NamedTuple):
+    """A subset, and its score after `leaving[i]` is exchanged for variable j.
+
+    The last variable stands for none: the last row holds the adds and the last column the drops.
+    """
+
+    mask: Mask
+    own: Measured
+    leaving: Int[Array, " K"]
+    scores: Float[Array, "K P"]
+    """Exact if the objective is `closed_form`, else a ranking. Sizes outside the limits are scored too."""
+    sizes: Int[Array, "K P"]
+
+
+class Move(NamedTuple):
+    mask: Mask
+    score: Float[Array, ""]
+    """Infinite if no move was admitted."""
+    leaving: Int[Array, ""]
+    entering: Int[Array, ""]
+    warm: Float[Array, " W"]
+    evaluations: Int[Array, ""]
+
+
+@pytree
+class Objective:
+    """Scores masks over P variables, of which the last few are padding and never chosen.
+
+    Use it inside `jax.enable_x64(True)`; `jaxsel.make_objective(X, y)` builds one.
+    """
+
+    model: Model
+    criterion: Criterion
+    forced: Mask
+    free: Mask
+    smallest: Int[Array, ""]
+    largest: Int[Array, ""]
+    most_columns: Int[Array, ""]
+    """At most `slots - 1`."""
+    owner: Int[Array, " C"] | None
+    """Each column's variable; None where every variable is one column."""
+    widths: Int[Array, " P"] | None
+    ceiling: Float[Array, " slots"]
+    """By size, the score above which a subset is of no interest. Exact search prunes by it."""
+    slots: int = static()
+    aliased: bool = static()
+    """Whether some columns depend exactly on others."""
+    accelerated: bool = static()
+
+    @property
+    def nothing(self) -> int:
+        return len(self.free) - 1
+
+    @property
+    def closed_form(self) -> bool:
+        return self.model.closed_form and self.owner is None
+
+    @property
+    def cold(self) -> Float[Array, " W"]:
+        return jnp.zeros(0 if self.model.closed_form else len(self.model.parts[0].xy) + 1)
+
+    @property
+    def shortlist(self) -> int:
+        """How many of a ranking's best neighbours are refitted."""
+        if self.closed_form:
+            return 0
+        return 8 if self.model.closed_form or self.model.counts_hits else 4
+
+    @property
+    def fit_cost(self) -> float:
+        """Rough seconds on one CPU core to score a subset. Costs set batch sizes and default effort."""
+        k, parts = self.slots, self.model.parts
+        rows = sum(len(part.y) for part in parts)
+        if not self.model.closed_form:
+            return 2e-5 + rows * (k * k * 1e-10 + k * 2e-9 + 2e-8)
+        work = k * k * 2e-9 * (5 if self.aliased and self.owner is not None else 1) + 5e-7
+        return work + rows * k * ((k * 4e-11 if parts[0].gram is None else 0) + 1e-9 * self.model.counts_hits)
+
+    @property
+    def move_cost(self) -> float:
+        """The same to find a subset's best neighbour."""
+        k, parts = self.slots, self.model.parts
+        rows = sum(len(part.y) for part in parts)
+        per_row = (
+            4e-11 * (parts[0].gram is None or not self.model.closed_form) + 4e-10 * self.model.counts_hits
+        )
+        per_neighbour = (2e-9 + k * 6e-11) * (2 * len(parts) - 1) + rows * per_row
+        return k * len(parts[0].xy) * per_neighbour + (2 + self.shortlist / 2) * self.fit_cost
+
+    def lanes(self, cost: float) -> int:
+        """How many items of this cost to `vmap` together: a CPU's cache holds few, a GPU wants many."""
+        if self.accelerated:
+            return max(1, int(2.0 / cost))
+        return max(1, int(1e-3 / cost)) if self.model.closed_form and not self.model.counts_hits else 1
+
+    def better(self, score: Array, than: Array) -> Array:
+        """Whether a score is lower by more than a tie."""
+        return score + self.criterion.tolerance(score) < than
+
+    def by_loss(self) -> "Objective":
+        """The same problem with the training loss as its criterion."""
+        model = replace(self.model, parts=self.model.parts[:1], counts_hits=False)  # type: ignore[type-var]
+        return replace(self, model=model, criterion=replace(self.criterion, kind="loss"))
+
+    def columns(self, masks: Bool[Array, "... P"]) -> Int[Array, "..."]:
+        return masks.sum(axis=-1, dtype=jnp.int32) if self.widths is None else masks @ self.widths
+
+    def feasible(self, masks: Bool[Array, "... P"]) -> Bool[Array, "..."]:
+        size = masks.sum(axis=-1, dtype=jnp.int32)
+        allowed = (self.free | (masks == self.forced)).all(axis=-1)
+        return (
+            allowed
+            & (self.smallest <= size)
+            & (size <= self.largest)
+            & (self.columns(masks) <= self.most_columns)
+        )
+
+    def repair(self, masks: Masks, offsets: Float[Array, " members"]) -> Masks:
+        """Meet the constraints, by dropping or adding variables from a random place in each mask on."""
+        masks = masks & self.free
+        size = masks.sum(axis=1, dtype=jnp.int32) + self.forced.sum(dtype=jnp.int32)
+        excess = jnp.maximum(size - self.largest, self.columns(masks | self.forced) - self.most_columns)
+        excess = jnp.minimum(excess, size - self.smallest)
+        flips = jnp.where(size < self.smallest, self.smallest - size, excess)[:, None]
+        pool = jnp.where((size < self.smallest)[:, None], self.free & ~masks, masks)
+        order = running_count(pool)
+        turn = order - 1 - (offsets[:, None] * order[:, -1:]).astype(jnp.int32)
+        return masks ^ (pool & (jnp.where(turn < 0, turn + order[:, -1:], turn) < flips)) | self.forced
+
+    def gather(self, mask: Mask) -> Slots:
+        flags = mask if self.owner is None else mask[self.owner]
+        columns = positions(flags, self.slots)
+        filled = (columns < len(flags) - 1) & (jnp.arange(self.slots) < self.slots - 1)
+        return Slots(jnp.where(filled, columns, len(flags) - 1), filled)
+
+    def measure(self, mask: Mask, warm: Array | None = None, wanted: Array | bool = True) -> Measured:
+        """Fit one subset, whether or not it meets the constraints."""
+        slots, sound = self._basis(self.gather(mask))
+        fitted = self.model.fit(slots, self._start(slots, warm), jnp.asarray(wanted))
+        return self._measured(mask, slots, fitted, sound & wanted)
+
+    def score(self, masks: Masks, wanted: Bool[Array, " members"] | None = None) -> Scores:
+        """Score a population. A subset that breaks a constraint, or is not `wanted`, scores infinity."""
+        wanted = self.feasible(masks) if wanted is None else wanted & self.feasible(masks)
+        first = jnp.arange(len(masks))
+        if not self.model.closed_form and len(masks) <= 1024:
+            # An iterative fit is dear, and a converging population is mostly copies.
+            signs = jnp.where(masks, 1, -1).astype(jnp.float32)
+            first = jnp.where(wanted, ((signs @ signs.T == masks.shape[1]) & wanted).argmax(axis=1), first)
+        distinct = wanted & (first == jnp.arange(len(masks)))
+        lanes = self.lanes(self.fit_cost)
+        return map_in_batches(lambda m, w: self.measure(m, None, w).score, lanes, masks, distinct)[first]
+
+    def neighbourhood(self, mask: Mask, warm: Array | None = None) -> Neighbourhood:
+        """Score a subset and every add, drop and exchange."""
+        gathered = self.gather(mask)
+        slots, sound = self._basis(gathered)
+        fitted, (statistics, informative) = self.model.neighbours(slots, self._start(slots, warm))
+        own = self._measured(mask, slots, fitted, sound)
+        adds = jnp.arange(len(mask)) < self.nothing
+        if self.owner is None or self.widths is None:
+            leaving, drops, entering_rank = slots.columns, slots.filled, adds
+            leaving_rank = drops
+        else:
+            leaving = self.owner[gathered.columns]
+            same = (leaving[:, None] == leaving) & slots.filled
+            drops = gathered.filled & (leaving != jnp.append(-1, leaving[:-1]))
+            statistics = jax.tree.map(lambda grid: self._by_variable(grid, same), statistics)
+            statistics = statistics._replace(
+                loss=tuple(jnp.maximum(loss, 1e-100) for loss in statistics.loss)
+            )
+            leaving_rank, entering_rank = same.sum(axis=1, dtype=jnp.int32), self.widths
+            informative = self._sum_columns(informative.astype(jnp.int32)) > 0
+        sizes = mask.sum(dtype=jnp.int32) - drops[:, None] + adds
+        ranks = own.rank - leaving_rank[:, None] + entering_rank
+        scores = self.criterion.score(statistics, ranks, sizes)
+        rows = jnp.where(drops, self.free[leaving], jnp.arange(self.slots) == self.slots - 1)[:, None]
+        possible = rows & jnp.where(adds, self.free & ~mask & informative, drops[:, None])
+        possible &= fitted.sound & sound & (scores > -jnp.inf) & ((ranks <= self.most_columns) | ~adds)
+        return Neighbourhood(mask, own, leaving, jnp.where(possible, scores, jnp.inf), sizes)
+
+    def within_limits(self, around: Neighbourhood) -> Bool[Array, "K P"]:
+        """The moves that keep to the size limits, or come nearer to them."""
+        size = around.sizes[-1, -1]
+        return (around.sizes >= jnp.minimum(self.smallest, size + 1)) & (
+            around.sizes <= jnp.maximum(self.largest, size - 1)
+        )
+
+    def best_move(
+        self, around: Neighbourhood, admitted: Array, below: Array | None = None, shortlist: int | None = None
+    ) -> Move:
+        """The best of the admitted moves, each of which counts only if it scores under its entry in `below`."""
+        below = jnp.broadcast_to(jnp.inf if below is None else below, around.scores.shape)
+        scores = jnp.where(admitted & (around.scores < below), around.scores, jnp.inf)
+        if self.closed_form:
+            row = scores.min(axis=1).argmin()
+            entering, leaving = scores[row].argmin(), around.leaving[row]
+            # Counted from the two axes, which spares a pass over the grid.
+            evaluations = (around.mask & self.free).sum() + 1
+            evaluations *= (self.free & ~around.mask).sum() + 1
+            mask = self.exchange(around.mask, leaving, entering)
+            return Move(mask, scores[row, entering], leaving, entering, around.own.warm, evaluations)
+
+        count = min(shortlist or self.shortlist, scores.size)
+        # Exchanges outnumber adds and drops, and would crowd them out with optimistic estimates.
+        flips = jnp.append(scores[-1], scores[:, -1])
+        bar = flips[smallest(flips, min(count // 2, len(flips)))[-1]]
+        flip = (around.sizes != around.sizes[-1, -1]) & (scores <= bar) & jnp.isfinite(scores)
+        rows, entering = jnp.divmod(
+            smallest(jnp.where(flip, -jnp.inf, scores).ravel(), count), len(self.free)
+        )
+        leaving, wanted = around.leaving[rows], jnp.isfinite(scores[rows, entering])
+        masks = jax.vmap(self.exchange, (None, 0, 0))(around.mask, leaving, entering)
+        lanes = self.lanes(self.fit_cost)
+        refits = map_in_batches(lambda m, w: self.measure(m, around.own.warm, w), lanes, masks, wanted)
+        exact = jnp.where(refits.score < below[rows, entering], refits.score, jnp.inf)
+        at = exact.argmin()
+        return Move(masks[at], exact[at], leaving[at], entering[at], refits.warm[at], wanted.sum() + 1)
+
+    def exchange(self, mask: Mask, leaving: Array, entering: Array) -> Mask:
+        index = jnp.arange(len(mask))
+        return (mask & (index != leaving) | (index == entering)) & (index < self.nothing)
+
+    def _basis(self, slots: Slots) -> tuple[Slots, Array]:
+        """Leave out aliased levels. Among single columns the model's own test of its pivots is enough."""
+        if self.owner is None or not self.aliased:
+            return slots, jnp.array(True)
+        found = ls.span(self.model.parts[0], slots)
+        return found.basis, ls.every_variable_adds(found, self.owner[slots.columns], slots.filled)
+
+    def _start(self, slots: Slots, warm: Array | None) -> Float[Array, " K"]:
+        if warm is None or self.model.closed_form:
+            return jnp.zeros(self.slots)
+        return jnp.where(slots.filled, warm[slots.columns], 0.0).at[-1].set(warm[-1])
+
+    def _measured(self, mask: Mask, slots: Slots, fitted: Fitted, sound: Array) -> Measured:
+        rank, size = slots.filled.sum(dtype=jnp.int32), mask.sum(dtype=jnp.int32)
+        statistics: Statistics = fitted.statistics
+        score = self.criterion.score(statistics, rank, size)
+        sound &= fitted.sound & (self.columns(mask) < self.slots) & (score > -jnp.inf)
+        worst = -jnp.inf if self.criterion.kind == "accuracy" else jnp.inf
+        value = jnp.where(sound, self.criterion.value(statistics, rank, size), worst)
+        warm = self.cold
+        if not self.model.closed_form:
+            # Diverged coefficients are a bad start, and would make a score depend on the path to it.
+            coef = jnp.where(sound & ~fitted.degenerate, fitted.coef, 0.0)
+            warm = warm.at[slots.columns[:-1]].set(coef[:-1]).at[-1].set(coef[-1])
+        return Measured(jnp.where(sound, score, jnp.inf), value, rank, fitted, warm)
+
+    def _sum_columns(self, grid: Array) -> Array:
+        return jax.ops.segment_sum(grid.T, self.owner, len(self.free), indices_are_sorted=True).T  # type: ignore[arg-type]
+
+    def _by_variable(self, grid: Float[Array, "K C"], same: Bool[Array, "K K"]) -> Float[Array, "K P"]:
+        """Estimate whole variables' exchanges by adding up their columns' effects and interactions."""
+        own = grid[-1, -1]
+        drops, adds = grid[:, -1:] - own, grid[-1:] - own
+        together = same @ (grid - own - drops - adds)
+        return own + same @ drops + self._sum_columns(adds + together)

@@ -1,0 +1,140 @@
+"""From a method to its plan: where it starts, and what `auto` and `exact` run."""
+
+from collections.abc import Generator
+
+import numpy as np
+
+from jaxsel.data.names import counted
+from jaxsel.driver import Leg
+from jaxsel.findings import Findings, Variables
+from jaxsel.methods import Auto, Exact
+from jaxsel.models.standardise import gram_of, whiten
+from jaxsel.plans import proving
+from jaxsel.plans.legs import Legs, no_findings, run
+from jaxsel.plans.sifting import is_wide, sift
+from jaxsel.plans.widening import widen
+from jaxsel.problem import MOST_FITTED, Problem
+from jaxsel.search.base import Method, Stop
+from jaxsel.search.tabu import Tabu
+
+QUICK = Tabu(chains=4, agreement=3, patience=40, persistence=6)
+"""For a working set, which the next one corrects."""
+CHEAP_PROOF = 0.2
+"""Seconds that `auto` will spend on a proof."""
+LONGEST_PROOF = 3600.0
+
+
+def plan(problem: Problem, method: Method) -> Generator[Leg, None, tuple[Problem, Findings]]:
+    """The whole search. Returns the problem as it ended, since a cap may have given way, and the findings."""
+    found = no_findings(problem)
+    yield from search(problem, method, _opening(problem), found)
+    problem = yield from widen(problem, method, found, search)
+    if not found.scores:
+        raise ValueError(
+            f"no subset of {counted(problem.smallest, 'variable')} was found in which each adds something "
+            "and the criterion is finite: the columns depend on each other, or the rows are too few for size="
+        )
+    return problem, found
+
+
+def search(problem: Problem, method: Method, start: Variables, found: Findings) -> Legs:
+    if isinstance(method, Auto):
+        yield from _auto(problem, start, found)
+    elif isinstance(method, Exact):
+        yield from _exact(problem, start, found)
+    elif method.climbs and is_wide(problem):
+        yield from sift(problem, QUICK if method == Tabu() else method, method, start, found)
+    elif method.climbs:
+        yield from run(problem, method, start, found)
+    else:
+        start = _full_model(problem) if method.name == "backward" else _forced(problem)
+        yield from run(problem, method, start, found)
+
+
+def _auto(problem: Problem, start: Variables, found: Findings) -> Legs:
+    free, closed_form = int(problem.free.sum()), problem.design.model != "logistic"
+    if proving.can_branch(problem) and closed_form and free <= 24 and problem.usable_columns < 64:
+        yield from proving.branch_and_bound(problem, found, 10 * CHEAP_PROOF)
+    elif proving.enumeration(problem)[1] <= CHEAP_PROOF:
+        yield from proving.enumerate_all(problem, found)
+    if found.stopped in (Stop.NOT_YET, Stop.FINISHED) or not found.scores and not found.cut_short:
+        yield from search(problem, Tabu(), start, found)
+        worth_a_try = free <= (40 if closed_form else 20) and problem.usable_columns < 64
+        if worth_a_try and proving.can_branch(problem) and not found.cut_short:
+            reason = found.stopped
+            yield from proving.branch_and_bound(problem, found, CHEAP_PROOF)
+            found.stopped = reason if found.stopped == Stop.FINISHED else found.stopped
+
+
+def _exact(problem: Problem, start: Variables, found: Findings) -> Legs:
+    free, seconds = int(problem.free.sum()), proving.enumeration(problem)[1]
+    limited, branches = problem.settings.time_limit is not None, proving.can_branch(problem)
+    refusal = ValueError(
+        f"exact search of {counted(free, 'variable')}, some {proving.count_subsets(problem):.0e} subsets, is too "
+        'large to finish: narrow size=, give time_limit= for the best found by then, or use method="auto"'
+    )
+    if seconds <= CHEAP_PROOF or not branches and seconds <= LONGEST_PROOF and not limited:
+        yield from proving.enumerate_all(problem, found)
+        return
+    if not branches and seconds > LONGEST_PROOF and not limited:
+        raise refusal
+    # Good subsets lower the ceiling at once, and are the answer if time runs out.
+    yield from search(problem, QUICK if branches else Tabu(), start, found)
+    if found.cut_short:
+        return
+    if branches:
+        hopeful = limited or free <= (72 if problem.design.model != "logistic" else 36)
+        yield from proving.branch_and_bound(problem, found, np.inf if hopeful else 2.0)
+        if found.stopped != Stop.FINISHED:
+            return
+        if seconds > LONGEST_PROOF:
+            raise refusal
+    if seconds <= LONGEST_PROOF:
+        yield from proving.enumerate_all(problem, found)
+    else:
+        # A proof is out of reach, so the time goes where it can help.
+        yield from search(problem, Tabu(agreement=2**28, patience=2**30), found.best, found)
+
+
+def _forced(problem: Problem) -> Variables:
+    return tuple(np.flatnonzero(problem.forced).tolist())
+
+
+def _opening(problem: Problem) -> Variables:
+    """Where the full model can be fitted, the variables that pay their way in it.
+
+    They show how many slots the search needs, and reach optima whose variables help only together.
+    """
+    train, n = problem.data.parts[0], problem.n[0]
+    small = problem.most_columns < 32 or problem.settings.size is not None
+    if (
+        small
+        or train.gram is None
+        or problem.usable_columns > n / 2
+        or problem.criterion.kind != "information"
+    ):
+        return _forced(problem)
+    columns = problem.columns_of(np.flatnonzero(problem.forced | problem.free))
+    inverse = np.linalg.inv(gram_of(train, columns) + 1e-9 * np.eye(len(columns)))
+    coef = inverse @ train.xy[columns]
+    gains = coef**2 / inverse.diagonal() / max(1 - coef @ train.xy[columns], 1e-8) * (n - len(columns))
+    gains = np.bincount(problem.design.owner[columns], gains, len(problem.widths))
+    pays = gains > problem.widths * (problem.criterion.per_column[0] + 2 * (problem.name == "ebic"))
+    opening = np.flatnonzero(pays | problem.forced)
+    return (
+        tuple(opening.tolist()) if problem.widths[opening].sum() <= problem.most_columns else _forced(problem)
+    )
+
+
+def _full_model(problem: Problem) -> Variables:
+    """Every variable that adds something to the included ones and to those before it."""
+    if problem.usable_columns > min(problem.n[0] - 2, MOST_FITTED):
+        raise ValueError(
+            f"backward selection starts from the full model, and {counted(problem.usable_columns, 'column')} on "
+            f'{problem.n[0]:,.0f} training rows are too many to fit: use method="forward" or method="auto"'
+        )
+    columns = np.concatenate(
+        [problem.columns_of(np.flatnonzero(kind)) for kind in (problem.forced, problem.free)]
+    )
+    adds = whiten(gram_of(problem.data.parts[0], columns)).diagonal() > 0
+    return tuple(np.unique(problem.design.owner[columns[adds]]).tolist())

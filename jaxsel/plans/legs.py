@@ -1,0 +1,73 @@
+"""One method on one problem, with as many slots as its best subset needs."""
+
+from collections.abc import Generator
+
+import numpy as np
+
+from jaxsel.criteria import TIE_BREAK
+from jaxsel.driver import Leg
+from jaxsel.findings import Findings, Variables
+from jaxsel.objective import Objective
+from jaxsel.problem import Problem
+from jaxsel.search.base import Method, Stop
+
+Legs = Generator[Leg, None, None]
+
+
+def no_findings(problem: Problem) -> Findings:
+    return Findings(problem.settings.top, problem.criterion.tolerance)
+
+
+def run_leg(
+    problem: Problem,
+    objective: Objective,
+    method: Method,
+    start: Variables,
+    found: Findings,
+    variables: np.ndarray | None = None,
+    every_size: bool | None = None,
+) -> Legs:
+    """Search once, and add what turns up to `found`."""
+    variables = np.arange(len(problem.widths)) if variables is None else variables
+    mask = np.zeros(len(objective.free), bool)
+    mask[np.searchsorted(variables, start)] = True
+    findings = no_findings(problem)
+    if every_size is not None:
+        findings.add(found.scores)
+    crowd = problem.crowd(objective.slots)
+    yield Leg(objective, method, mask, variables, findings, found, _target(problem), crowd, every_size)
+    found.extend(findings)
+    if not found.cut_short and findings.scores and len(problem.columns_of(findings.best)) > crowd:
+        found.stopped = Stop.CROWDED
+
+
+def run(
+    problem: Problem,
+    method: Method,
+    start: Variables,
+    found: Findings,
+    variables: np.ndarray | None = None,
+    width: int = 0,
+) -> Legs:
+    """Search all the variables, or a working set of them, and go on with more slots while they fill up."""
+    slots = problem.slots_for(len(problem.columns_of(start)))
+    while True:
+        objective = (
+            problem.objective(slots) if variables is None else problem.restricted(slots, variables, width)
+        )
+        yield from run_leg(problem, objective, method, start, found, variables)
+        if found.stopped != Stop.CROWDED:
+            return
+        slots = problem.slots_for(slots * 5 // 4)
+        if method.climbs and (variables is None or np.isin(found.best, variables).all()):
+            start = found.best
+
+
+def _target(problem: Problem) -> float:
+    wanted = problem.settings.stop_at
+    if wanted is None:
+        return -np.inf
+    if problem.counts_hits:
+        return TIE_BREAK * (problem.most_columns + 2) - wanted
+    # A printed score has been rounded, perhaps downwards.
+    return wanted + 10 * float(problem.criterion.tolerance(wanted))  # type: ignore[arg-type]

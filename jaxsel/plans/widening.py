@@ -1,0 +1,112 @@
+"""The cap on `ebic`'s subsets of a wide table, and how it gives way to signal.
+
+The criterion alone cannot be trusted with large subsets: among C(p, s) of them, some fit noise well enough
+to beat the empty model. Nor does signal always show at the cap: with many equal effects the first few
+variables do not pay their penalty, and the capped best is small.
+"""
+
+import math
+from collections.abc import Callable, Generator
+from dataclasses import replace
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxsel.driver import Leg
+from jaxsel.findings import Findings, Variables
+from jaxsel.plans.legs import Legs, no_findings
+from jaxsel.problem import Problem, log_choose
+from jaxsel.search.base import Method
+from jaxsel.search.tabu import Tabu
+from jaxsel.survey import measure, objective_for, survey
+
+FALSE_ALARM = 0.01
+PROBE = Tabu(agreement=3, patience=60)
+
+Search = Callable[[Problem, Method, Variables, Findings], Legs]
+
+
+class Fit(NamedTuple):
+    variables: Variables
+    columns: int
+    loss: float
+    score: float
+
+
+def widen(problem: Problem, method: Method, found: Findings, search: Search) -> Generator[Leg, None, Problem]:
+    """Raise the cap for as long as a larger subset beats chance, and return the problem with the last cap."""
+    while problem.cap is not None and found.scores and not found.cut_short:
+        reach = min(int(problem.n[0] / 2), 3 * problem.cap + 8)
+        if reach <= problem.cap or problem.cap >= problem.usable_columns or not _promising(problem, found):
+            break
+        wider = problem.with_cap(reach)
+        (best,) = _fits(wider, [found.best])
+        probe = no_findings(problem)
+        yield from search(_by_surprise(wider, best), PROBE, found.best, probe)
+        found.evaluations += probe.evaluations
+        larger = [
+            subset for subset in probe.by_size().values() if len(problem.columns_of(subset)) > problem.cap
+        ]
+        accepted = best
+        for fit in _fits(wider, larger) if larger else []:
+            if fit.score < accepted.score and _log_luck(problem, accepted, fit) < math.log(FALSE_ALARM):
+                accepted = fit
+        if probe.cut_short:
+            found.stopped = probe.stopped
+        if accepted is best:
+            break
+        problem = problem.with_cap(accepted.columns)
+        if method.climbs or method.name == "auto":
+            found.add({accepted.variables: accepted.score})
+        if not probe.cut_short:
+            yield from search(problem, method, accepted.variables, found)
+    return problem
+
+
+def _promising(problem: Problem, found: Findings) -> bool:
+    """Whether to look past the cap. Where that is dear, it takes a sign of more signal."""
+    assert problem.cap is not None
+    size, free, n = len(found.best), int(problem.free.sum()), problem.n[0]
+    if problem.design.model == "logistic" and math.log(n) * (problem.cap + 2) > found.score:
+        return False
+    if problem.cap <= 24 and free <= 10 * n or len(problem.columns_of(found.best)) >= 0.6 * problem.cap:
+        return True
+    around = survey(problem, found.best)
+    penalty = math.log(n) + 2 * math.log(max(free - size, 1) / (size + 1))
+    gains = around.own.score + penalty - around.scores[-1]
+    # Of pure noise, ten variables would gain this much.
+    return bool((gains > NormalDist().inv_cdf(min(5 / free, 0.25)) ** 2).sum() > 25)
+
+
+def _by_surprise(problem: Problem, best: Fit) -> Problem:
+    """The problem under about twice the logarithm of `_log_luck`'s chance, in which noise gains nothing."""
+    criterion = replace(problem.criterion, per_column=np.full(len(problem.n), 2.5))  # type: ignore[arg-type]
+    if criterion.logarithmic:
+        unit = best.loss * criterion.unit / criterion.unit[0]
+        criterion = replace(criterion, unit=unit, spent=np.ones(()))  # type: ignore[arg-type]
+    probe = problem.with_cap(problem.cap or 0, criterion)
+    probe.settings = replace(problem.settings, stop_at=None)
+    return probe
+
+
+def _fits(problem: Problem, subsets: list[Variables]) -> list[Fit]:
+    fits = measure(objective_for(problem, subsets), subsets)
+    return [
+        Fit(subset, len(problem.columns_of(subset)), float(fit.fitted.statistics.loss[0]), float(fit.score))
+        for subset, fit in zip(subsets, fits, strict=True)
+    ]
+
+
+def _log_luck(problem: Problem, old: Fit, new: Fit) -> float:
+    """The logarithm of a bound on the chance that the best choice of as many noise variables gains as much."""
+    from scipy import special
+
+    added = sorted(set(new.variables) - set(old.variables))
+    columns = len(problem.columns_of(added))
+    if problem.design.model == "logistic":
+        tail = special.gammaincc(columns / 2, max(old.loss - new.loss, 0) / 2)
+    else:
+        left = max(problem.n[0] - 1 - old.columns - columns, 1)
+        tail = special.betainc(left / 2, columns / 2, min(new.loss / old.loss, 1))
+    return math.log(tail) + log_choose(int(problem.free.sum()), len(added)) if tail > 0 else -math.inf

@@ -1,0 +1,266 @@
+"""From a design and the settings to objectives: the criterion resolved, the limits checked, arrays sized."""
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxsel import criteria
+from jaxsel.arrays import bucket
+from jaxsel.criteria import Criterion
+from jaxsel.data.design import Design
+from jaxsel.data.limits import check_memory
+from jaxsel.data.names import counted, listing
+from jaxsel.devices import Device, spare_memory
+from jaxsel.models.base import Model
+from jaxsel.models.lda import Discriminant
+from jaxsel.models.linear import Linear
+from jaxsel.models.logistic import Logistic
+from jaxsel.models.standardise import gram_of, standardise, take, uses_gram, whiten
+from jaxsel.objective import Objective
+from jaxsel.settings import Settings
+
+MOST_FITTED = 2047
+"""Columns in one subset. A fit's cost grows with the cube."""
+
+
+def slots_holding(columns: int) -> int:
+    return max(8, bucket(columns + 1, least_step=4, per_octave=2))
+
+
+class Problem:
+    """What is to be minimised over which subsets. Build and use it inside `devices.computing_on`."""
+
+    def __init__(self, design: Design, settings: Settings, device: Device, searching: bool = True) -> None:
+        self.design, self.settings, self.device = design, settings, device
+        self.counts_hits = settings.criterion == "accuracy"
+        if self.counts_hits and design.model == "linear":
+            raise ValueError('criterion="accuracy" needs two classes and model="logistic" or model="lda"')
+        self.keeps_rows = design.model == "logistic" or self.counts_hits
+        self._check_memory()
+        self.data = standardise(design, self.keeps_rows)
+        self.n = np.array([part.n for part in self.data.parts])
+        self.widths = np.bincount(design.owner)
+        self.grouped = len(self.widths) < len(design.owner)
+        varies = np.bincount(design.owner, self.data.scale > 0) > 0
+        self.forced, self.free = design.forced, ~design.forced & ~design.barred & varies
+        self.usable_columns = int(self.widths @ (self.forced | self.free))
+        self.name = self._criterion_name()
+        self.smallest, self.largest = self._size_limits()
+        self.cap: int | None = None
+        """The most fitted columns that `ebic` may have on a wide table."""
+        self.criterion = self._criterion()
+        self._objectives: dict[int, Objective] = {}
+        self.memo: dict[Any, Any] = {}
+        if searching:
+            self._check_searchable()
+
+    def with_cap(self, cap: int, criterion: Criterion | None = None) -> "Problem":
+        other = copy.copy(self)
+        other.cap, other.criterion, other._objectives, other.memo = cap, criterion or self.criterion, {}, {}
+        return other
+
+    @property
+    def most_columns(self) -> int:
+        room = self.largest - int(self.forced.sum())
+        widest = np.sort(self.widths[self.free])[::-1][:room].sum() if self.grouped else room
+        most = int(self.widths @ self.forced + widest)
+        if not self.grouped:
+            most = min(most, max(len(self.design.y) - 1, self.smallest))
+        return min(most, MOST_FITTED, most if self.cap is None else self.cap)
+
+    def crowd(self, slots: int) -> int:
+        """Past this many columns the best subset may be held back by the number of slots."""
+        if slots > self.most_columns:
+            return slots
+        return slots - 1 - max(slots // 4, int(self.widths[self.free].max(initial=0)))
+
+    def slots_for(self, columns: int = 0) -> int:
+        """Few slots make every step cheap, so a search gets as many as its subsets turn out to need."""
+        enough = slots_holding(self.most_columns)
+        if self.settings.size is not None and (enough <= 128 or self.name == "loss"):
+            return enough
+        least = int(self.widths @ self.forced) + self.smallest - int(self.forced.sum())
+        slots = 32
+        while slots < enough and self.crowd(slots) < max(columns, least):
+            slots = slots_holding(slots)
+        return min(slots, enough)
+
+    def columns_of(self, variables: Sequence[int] | np.ndarray) -> np.ndarray:
+        variables = np.asarray(variables, int)
+        return np.flatnonzero(np.isin(self.design.owner, variables)) if self.grouped else variables
+
+    @cached_property
+    def aliased(self) -> bool:
+        """Whether some of the columns depend on the others, or nearly."""
+        train = self.data.parts[0]
+        if train.gram is None or self.usable_columns >= len(self.design.y):
+            return True
+        rotation = whiten(gram_of(train, self.columns_of(np.flatnonzero(self.forced | self.free))))
+        return bool((rotation.diagonal() == 0).any() or (rotation**2).sum(axis=1).max(initial=0) > 1e9)
+
+    def objective(self, slots: int) -> Objective:
+        """Over all the variables, on the device."""
+        if slots not in self._objectives:
+            self._objectives[slots] = self._assemble(self._whole_model, np.arange(len(self.widths)), slots)
+        return self._objectives[slots]
+
+    def restricted(self, slots: int, variables: np.ndarray, width: int) -> Objective:
+        """Over a working set of the variables, in at least `width` columns, and scoring as on the whole."""
+        columns = self.columns_of(variables)
+        width = max(width, bucket(len(columns) + 1, per_octave=2))
+        parts = tuple(take(part, columns, width, self.keeps_rows) for part in self.data.parts)
+        return self._assemble(self._model(parts), variables, slots)
+
+    @cached_property
+    def _whole_model(self) -> Model:
+        return jax.device_put(self.model_on_host(), self.device)
+
+    def model_on_host(self) -> Model:
+        return self._model(self.data.parts)
+
+    def _model(self, parts: tuple) -> Model:
+        if self.design.model == "logistic":
+            return Logistic(parts, np.zeros(()), self.counts_hits, self.device.platform == "cpu")  # type: ignore[arg-type]
+        variance: Any = np.float64(self.data.y_deviation**2)
+        if self.design.model == "linear":
+            return Linear(parts, variance)
+        share = np.float64(self.data.y_centre)
+        odds = np.log(share / (1 - share)) * (self.settings.priors == "empirical")
+        return Discriminant(parts, variance, self.counts_hits, share, odds)
+
+    def _assemble(self, model: Model, variables: np.ndarray, slots: int) -> Objective:
+        columns = len(model.parts[0].xy)
+        whole = len(variables) == len(self.widths)
+        length = bucket(len(variables) + 1) if self.grouped and whole else columns
+
+        def padded(values: np.ndarray, fill: int = 0, length: int = length) -> np.ndarray:
+            return np.append(values, np.full(length - len(values), fill, values.dtype))
+
+        widths = self.widths[variables].astype(np.int32)
+        owner = np.repeat(np.arange(len(variables), dtype=np.int32), widths) if self.grouped else None
+        objective = Objective(
+            model=model,
+            criterion=replace(self.criterion, per_size=self._per_size(slots)),  # type: ignore[arg-type]
+            forced=padded(self.forced[variables]),  # type: ignore[arg-type]
+            free=padded(self.free[variables]),  # type: ignore[arg-type]
+            smallest=np.int32(self.smallest),  # type: ignore[arg-type]
+            largest=np.int32(self.largest),  # type: ignore[arg-type]
+            most_columns=np.int32(min(self.most_columns, slots - 1)),  # type: ignore[arg-type]
+            owner=None if owner is None else padded(owner, length - 1, columns),  # type: ignore[arg-type]
+            widths=None if owner is None else padded(widths),  # type: ignore[arg-type]
+            ceiling=np.full(slots, np.inf),  # type: ignore[arg-type]
+            slots=slots,
+            aliased=self.grouped and self.aliased,
+            accelerated=self.device.platform != "cpu",
+        )
+        return jax.device_put(objective, self.device)
+
+    def _per_size(self, slots: int) -> np.ndarray:
+        free, forced = int(self.free.sum()), int(self.forced.sum())
+        chosen = np.clip(np.arange(slots + 1) - forced, 0, free)
+        return np.array([2 * log_choose(free, s) if self.name == "ebic" else 0.0 for s in chosen.tolist()])
+
+    def _criterion_name(self) -> str:
+        criterion = self.settings.criterion
+        if callable(criterion):
+            name = getattr(criterion, "__name__", "")
+            return name if name.isidentifier() and name not in criteria.NAMES else "custom"
+        if criterion == "auto":
+            return criteria.automatic(self.n[0], int(self.free.sum()), self.usable_columns)
+        return criterion
+
+    def _criterion(self) -> Criterion:
+        design, n, weight = self.design, self.n, self.settings.validation_weight
+        if weight is not None and len(n) == 1:
+            raise ValueError("validation_weight= needs validation rows: give validation= too")
+        if weight is None:
+            weight = 1.0 if self.name in ("loss", "accuracy") else n[-1] / n.sum()
+        if design.model == "lda" and len(n) > 1 and not self.counts_hits:
+            held = design.y[design.validation & (design.weights > 0)]
+            if held.min() == held.max():
+                raise ValueError("Wilks' lambda needs both classes among the validation rows")
+        kind: str | Callable = "information" if self.name in criteria.INFORMATION else self.name
+        if callable(self.settings.criterion):
+            kind = _checked(self.settings.criterion)
+        fields: dict[str, Any] = {
+            "shares": np.array([1 - weight, weight] if len(n) > 1 else [1.0], float),
+            "unit": {"linear": n, "logistic": 2 * n, "lda": np.ones(len(n))}[design.model],
+            "per_column": np.log(n) if self.name in ("bic", "ebic") else np.full(len(n), 2.0),
+            "per_size": np.zeros(1),
+            "small_sample": np.float64((2 if design.model == "linear" else 1) * (self.name == "aicc")),
+            "spent": np.zeros(()),
+        }
+        return Criterion(n=n, **fields, kind=kind, logarithmic=design.model != "logistic")  # type: ignore[arg-type]
+
+    def _size_limits(self) -> tuple[int, int]:
+        forced, available = int(self.forced.sum()), int((self.forced | self.free).sum())
+        smallest, largest = self.settings.size or (0, available)
+        if largest < forced:
+            raise ValueError(
+                f"include= names {counted(forced, 'variable')}, more than size= allows ({largest})"
+            )
+        # Constant and excluded columns may leave a range's upper end out of reach.
+        if smallest > available or largest > max(available, len(self.design.inputs)):
+            raise ValueError(
+                f"size= asks for {largest:,} variables, but there are {available:,} to choose from"
+            )
+        return max(smallest, forced), min(largest, available)
+
+    def _check_searchable(self) -> None:
+        n, columns, sized = self.n[0], self.usable_columns, self.settings.size is not None
+        if self.name in ("loss", "accuracy") and not sized and len(self.n) == 1:
+            raise ValueError(
+                f'criterion="{self.name}" never gets worse with more variables: give size= or validation='
+            )
+        if self.smallest > min(n - 1, MOST_FITTED):
+            limit = (
+                f"{n:,.0f} training rows can fit" if n - 1 < MOST_FITTED else f"the limit of {MOST_FITTED:,}"
+            )
+            raise ValueError(f"size= or include= asks for {self.smallest:,} variables, more than {limit}")
+        if self.name in ("aic", "aicc", "bic") and not sized and columns >= min(0.9 * n, n - 2):
+            raise ValueError(
+                f"{self.name} has no meaningful minimum with {counted(columns, 'column')} on {n:,.0f} training "
+                'rows, since large subsets fit exactly: give size=, or use criterion="ebic"'
+            )
+        forced = self.columns_of(np.flatnonzero(self.forced))
+        adds = whiten(gram_of(self.data.parts[0], forced)).diagonal() > 0
+        if idle := sorted(set(self.design.owner[forced]) - set(self.design.owner[forced[adds]])):
+            names = listing([self.design.variable_name(int(variable)) for variable in idle])
+            raise ValueError(f"include= names {names}, which adds nothing to the other included variables")
+        if self.name == "ebic" and not sized and columns > n / 2:
+            self.cap = len(forced) + max(1, int(n / math.log(max(n * columns, 3))))
+
+    def _check_memory(self) -> None:
+        rows, columns = self.design.x.shape
+        if self.keeps_rows or not uses_gram(rows, columns):
+            check_memory(rows, columns, "pass fewer rows or columns")
+            if (needed := 2 * 8 * rows * columns) > (spare := spare_memory(self.device)):
+                raise ValueError(
+                    f"{rows:,} rows by {columns:,} columns need {needed / 1e9:,.1f} GB on the device, which has "
+                    f'{spare / 1e9:,.1f} GB free; use device="cpu"'
+                )
+
+
+def log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
+def _checked(function: Callable) -> Callable:
+    """Trace a user's criterion once, so that a fault in it is named before the search."""
+    grid, scalar = jax.ShapeDtypeStruct((3, 2), np.float64), jax.ShapeDtypeStruct((), np.float64)
+    try:
+        shape = jax.eval_shape(function, criteria.Fit(grid, scalar, grid, grid)).shape  # type: ignore[arg-type]
+    except (TypeError, ValueError, AttributeError) as error:
+        cause = str(error).splitlines()[0]
+        raise ValueError(
+            f"criterion= must be a JAX function of fit.loss, fit.n and fit.k: {cause}"
+        ) from error
+    if shape not in ((), grid.shape):
+        raise ValueError("criterion= must give one score for each element of fit.loss")
+    return function

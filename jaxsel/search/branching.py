@@ -1,0 +1,70 @@
+"""Branch and bound over the tree of dropped variables, a batch of nodes at a time."""
+
+from typing import ClassVar, NamedTuple
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Int, PRNGKeyArray
+
+from jaxsel.arrays import map_in_batches, pytree
+from jaxsel.bounds import branch
+from jaxsel.objective import Mask, Objective
+from jaxsel.search.base import Method, Progress, Report, Stop
+
+
+class State(NamedTuple):
+    kept: Bool[Array, "depth P"]
+    allowed: Bool[Array, "depth P"]
+    height: Int[Array, ""]
+
+
+def batch(objective: Objective) -> int:
+    return 1024 if objective.accelerated else 16 if objective.model.closed_form else 2
+
+
+@pytree
+class Branching(Method):
+    """A node is all the subsets between two masks. It is dropped when none can be under the ceiling."""
+
+    most_steps: int = 2**31 - 1
+
+    name: ClassVar[str] = "exact"
+
+    def init(self, objective: Objective, key: PRNGKeyArray, start: Mask) -> State:
+        stack = jnp.zeros((3 * batch(objective) * objective.slots, len(start)), bool)
+        return State(
+            stack.at[0].set(objective.forced),
+            stack.at[0].set(objective.forced | objective.free),
+            jnp.ones((), jnp.int32),
+        )
+
+    def step(self, objective: Objective, state: State, key: PRNGKeyArray) -> tuple[State, Report]:
+        lanes, slots, depth = batch(objective), objective.slots, len(state.kept)
+        # One node at a time, the smallest branch first, the stack grows by at most `slots`. So taking
+        # fewer nodes as it fills means that it never overflows.
+        taken = jnp.clip((depth - state.height) // slots - 1, 1, jnp.minimum(lanes, state.height))
+        base = state.height - taken
+        nodes = jnp.minimum(base + jnp.arange(lanes), depth - 1)
+        allowed = state.allowed[nodes]
+        split = map_in_batches(
+            lambda *node: branch(objective, *node),
+            lanes if objective.model.closed_form or objective.accelerated else 1,
+            state.kept[nodes],
+            allowed,
+            jnp.arange(lanes) < taken,
+        )
+
+        promising = split.promising.ravel()
+        target = jnp.where(promising, base + lax.cumsum(promising.astype(jnp.int32)) - 1, depth)
+        place, order = jnp.arange(slots)[:, None], split.order[:, None, :]
+        children = (order < place, allowed[:, None, :] & (order != place))
+        kept, allowed = (
+            stack.at[target].set(masks.reshape(len(target), -1), mode="drop")
+            for stack, masks in zip(state[:2], children, strict=True)
+        )
+        after = State(kept, allowed, base + promising.sum(dtype=jnp.int32))
+        return after, Report(split.masks.reshape(-1, kept.shape[1]), split.scores.ravel(), taken)
+
+    def stop(self, objective: Objective, state: State, progress: Progress) -> Int[Array, ""]:
+        spent = jnp.where(progress.step >= self.most_steps, Stop.FINISHED, Stop.NOT_YET)
+        return jnp.where(state.height == 0, Stop.PROVEN, spent)

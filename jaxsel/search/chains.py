@@ -1,0 +1,65 @@
+"""What the methods that walk from neighbour to neighbour share: descent, fresh starts and effort."""
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from jaxsel.arrays import map_in_batches, pytree, static
+from jaxsel.objective import Mask, Masks, Move, Objective, Scores
+from jaxsel.search.base import Method, Progress, until_starts_agree
+from jaxsel.search.draws import Draws, room
+
+DEAR = 3e-4
+"""Seconds a move above which a search runs fewer chains and asks fewer to agree."""
+
+
+@pytree
+class Chains(Method):
+    """Independent starts in a batch, until enough agree or the best score stops falling."""
+
+    chains: int | None = static(default=None)
+    agreement: int | None = None
+    """How many starts must end at the best score, if none ends elsewhere."""
+    patience: int | None = None
+    """Steps without a better score after which the search gives up."""
+
+    def count(self, objective: Objective) -> int:
+        if self.chains is not None:
+            return self.chains
+        if objective.accelerated:
+            return 256 if objective.move_cost < DEAR else 32
+        return 8 if objective.move_cost < 3 * DEAR else 4
+
+    def stop(self, objective: Objective, state: object, progress: Progress) -> Int[Array, ""]:
+        chains, cost = self.count(objective), objective.move_cost
+        agreement = max(chains, 16 if cost < 2e-5 else 4) if self.agreement is None else self.agreement
+        seconds = 1.5 if objective.closed_form and not objective.model.counts_hits else 4.0
+        steps = int(min(max(seconds / (min(chains, 8) * cost), 60), 4000))
+        return until_starts_agree(progress, agreement, steps if self.patience is None else self.patience)
+
+
+def first_starts(objective: Objective, draws: Draws, start: Mask, count: int) -> Masks:
+    """`start`, the greedy start, and random subsets."""
+    masks = fresh_starts(objective, draws, jnp.full(count, objective.slots))
+    return masks.at[min(1, count - 1)].set(objective.forced).at[0].set(start)
+
+
+def fresh_starts(objective: Objective, draws: Draws, sizes: Int[Array, " chains"]) -> Masks:
+    """Random subsets of up to a little over these sizes. Greedy adds complete those that are too small."""
+    most = jnp.minimum(sizes + 2, 0.75 * room(objective))
+    return draws.subsets(objective, 1 + draws.uniform(len(sizes)) * most, complete=False)
+
+
+def descend(objective: Objective, masks: Masks, warm: Float[Array, "chains W"]) -> tuple[Scores, Move]:
+    """Each subset's score, and its best improving move: one that scores infinity at a local optimum."""
+
+    def one(mask: Mask, warm: Array) -> tuple[Array, Move]:
+        around = objective.neighbourhood(mask, warm)
+        score = jnp.where(objective.feasible(mask), around.own.score, jnp.inf)
+        move = objective.best_move(around, objective.within_limits(around))
+        return score, move._replace(score=jnp.where(objective.better(move.score, score), move.score, jnp.inf))
+
+    return map_in_batches(one, objective.lanes(objective.move_cost), masks, warm)
+
+
+def cold(objective: Objective, count: int) -> Float[Array, "chains W"]:
+    return jnp.tile(objective.cold, (count, 1))

@@ -1,0 +1,79 @@
+"""Tabu search (Casado, Pacheco and Nuñez), in many chains and for a free size too."""
+
+from typing import ClassVar, NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from jaxsel.arrays import choose, map_in_batches, pytree
+from jaxsel.objective import Mask, Masks, Move, Objective, Scores
+from jaxsel.search.base import Report
+from jaxsel.search.chains import Chains, cold, first_starts, fresh_starts
+from jaxsel.search.draws import Draws
+
+
+class State(NamedTuple):
+    masks: Masks
+    warm: Float[Array, "chains W"]
+    tenure: Int[Array, "chains P"]
+    """For how many more steps each variable may not change."""
+    best: Scores
+    """Of the current start."""
+    best_size: Int[Array, " chains"]
+    stall: Int[Array, " chains"]
+
+
+def begin(objective: Objective, masks: Masks) -> State:
+    zeros = jnp.zeros(len(masks), jnp.int32)
+    return State(
+        masks, cold(objective, len(masks)), jnp.zeros(masks.shape, jnp.int32), zeros + jnp.inf, zeros, zeros
+    )
+
+
+def advance(objective: Objective, mask: Mask, warm: Array, tenure: Array, best: Array) -> tuple[Array, Move]:
+    """The subset's score, and its best move that is not tabu or that beats the best so far."""
+    around = objective.neighbourhood(mask, warm)
+    score = jnp.where(objective.feasible(mask), around.own.score, jnp.inf)
+    best = jnp.minimum(best, score)
+    aspiration = jnp.where(jnp.isfinite(best), best - objective.criterion.tolerance(best), jnp.inf)
+    tabu = (tenure[around.leaving] > 0)[:, None] | (tenure > 0)
+    return score, objective.best_move(
+        around, objective.within_limits(around), jnp.where(tabu, aspiration, jnp.inf)
+    )
+
+
+@pytree
+class Tabu(Chains):
+    """Take the best move even when it is uphill, and forbid undoing it for a random few steps."""
+
+    persistence: int | None = None
+    """Steps without a better score after which a chain starts afresh."""
+
+    name: ClassVar[str] = "tabu"
+    climbs: ClassVar[bool] = True
+
+    def init(self, objective: Objective, key: PRNGKeyArray, start: Mask) -> State:
+        return begin(objective, first_starts(objective, Draws(key), start, self.count(objective)))
+
+    def step(self, objective: Objective, state: State, key: PRNGKeyArray) -> tuple[State, Report]:
+        draws, count = Draws(key), len(state.masks)
+        lanes = objective.lanes(objective.move_cost)
+        scores, move = map_in_batches(lambda *chain: advance(objective, *chain), lanes, *state[:4])
+        size = state.masks.sum(axis=1, dtype=jnp.int32)
+        improved = objective.better(scores, state.best)
+        best, best_size = choose(improved, (scores, size), (state.best, state.best_size))
+        stall = jnp.where(improved | jnp.isinf(best) & (size < objective.smallest), 0, state.stall + 1)
+
+        inside = (state.masks & objective.free).sum(axis=1, dtype=jnp.int32)
+        outside = objective.free.sum(dtype=jnp.int32) - inside
+        stay_in = 1 + draws.below(1 + jnp.minimum(inside // 2, 8), count)
+        stay_out = 1 + draws.below(1 + jnp.minimum(outside // 2, 20), count)
+        tenure = jnp.maximum(state.tenure - 1, 0)
+        tenure = jnp.where(move.mask & ~state.masks, stay_in[:, None], tenure)
+        tenure = jnp.where(state.masks & ~move.mask, stay_out[:, None], tenure)
+
+        persistence = 10 + best_size if self.persistence is None else self.persistence
+        over = (stall >= persistence) | jnp.isinf(move.score)
+        fresh = begin(objective, fresh_starts(objective, draws, best_size))
+        after = choose(over, fresh, State(move.mask, move.warm, tenure, best, best_size, stall))
+        return after, Report(state.masks, scores, move.evaluations.sum(), jnp.where(over, best, jnp.inf))
