@@ -24,6 +24,15 @@ def static(**options: Any) -> Any:
     return field(metadata={"static": True}, **options)
 
 
+def compiled(function: Callable[..., T]) -> Callable[..., T]:
+    """`jit` with options that only a CPU reads, for this function alone.
+
+    A search's loops take microseconds each, so handing parts of them to other threads doubles its time.
+    """
+    options = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner", "xla_cpu_prefer_vector_width": 512}
+    return jax.jit(function, compiler_options=options)
+
+
 def bucket(length: int, least_step: int = 16, per_octave: int = 4) -> int:
     """Round a length up, so that problems of nearly one shape share a compilation."""
     step = max(least_step, 2 ** (max(length, 1).bit_length() - 1) // per_octave)
@@ -43,6 +52,15 @@ def log(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     for odd in range(17, 0, -2):
         series = series * square + 2 / odd  # type: ignore[assignment]
     return exponent.astype(jnp.int32) * math.log(2) + s * series
+
+
+def apart(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """The same values, as a boundary between a product or a sum and the arithmetic around it.
+
+    XLA hands both to YNNPACK, where long float64 expressions take several times as long. It does not
+    hand over a select.
+    """
+    return jnp.where(x == 0, 0.0, x)
 
 
 def running_count(flags: Bool[Array, "... n"]) -> Int[Array, "... n"]:

@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxsel.models import nested
 from jaxsel.models.base import Slots, Statistics
 from jaxsel.models.lda import Discriminant
-from jaxsel.models.linear import Validation
+from jaxsel.models.linear import Validation, regress
 from jaxsel.objective import Mask, Masks, Objective, Scores
 
 PAIR_WINDOW = 12
@@ -45,7 +45,8 @@ def branch(objective: Objective, kept: Mask, allowed: Mask, wanted: Bool[Array, 
     slots = objective.gather(allowed)
     owners = slots.columns if objective.owner is None else objective.owner[slots.columns]
     same = None if objective.owner is None else owners[:, None] == owners
-    basis, unexplained, costs = nested.drop_costs(train, slots, same, objective.aliased)
+    factor, coef, unexplained = regress(train, slots)
+    costs = nested.drop_costs(factor, coef, slots.filled, same)
 
     leads = slots.filled & (owners != jnp.append(-1, owners[:-1]))
     weight = jnp.where(leads, jnp.where(kept[owners], jnp.inf, jnp.nan_to_num(costs)), -1.0)
@@ -68,11 +69,10 @@ def branch(objective: Objective, kept: Mask, allowed: Mask, wanted: Bool[Array, 
     if model.closed_form:
         own, floors = loss(unexplained), loss(unexplained + costs[by_place])[:, None]
     else:
-        own = model.fit(basis, jnp.zeros(objective.slots), wanted).statistics.loss[0]
+        own = model.fit(slots, jnp.zeros(objective.slots), wanted).statistics.loss[0]
         floors = jnp.full((objective.slots, 1), own)
-    masks, scores = allowed[None], score(own, basis.filled.sum(), size)[None]
-    if objective.aliased:
-        scores = objective.measure(allowed, None, wanted).score[None]
+    masks = allowed[None]
+    scores = jnp.where(objective.sound(slots, factor), score(own, factor.kept.sum(), size), jnp.inf)[None]
 
     # Rows are the branches and columns the sizes, so a branch's subsets hold `extra` undecided variables.
     extra = index - index[:, None]
@@ -80,15 +80,15 @@ def branch(objective: Objective, kept: Mask, allowed: Mask, wanted: Bool[Array, 
     if objective.widths is not None and not objective.aliased:
         widths = jnp.where(leads, objective.widths[owners], 0)[by_place]
         columns = (jnp.cumsum(widths) - widths)[:, None] + extra
-    if objective.closed_form and not objective.aliased:
+    if objective.closed_form:
         ahead = nested.prefixes(
             train, Slots(slots.columns[by_place], slots.filled[by_place]), first, PAIR_WINDOW
         )
         exact = jnp.select(
-            [extra == 0, extra == 1, extra == 2], [loss(least)[:, None] for least in ahead], 0.0
+            [extra == 0, extra == 1, extra == 2], [loss(least)[:, None] for least in ahead[:3]], 0.0
         )
-        floors = jnp.maximum(floors, exact)
-        leading = score(loss(ahead.alone), index, index)
+        floors = jnp.where(ahead.sound[:, None], jnp.maximum(floors, exact), 1e300)
+        leading = jnp.where(ahead.sound, score(loss(ahead.alone), index, index), jnp.inf)
         at = jnp.where(
             (index >= first) & (index <= size), leading - jnp.minimum(objective.ceiling, 1e300), jnp.inf
         )

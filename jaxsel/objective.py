@@ -9,8 +9,8 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxsel.arrays import map_in_batches, positions, pytree, running_count, smallest, static
 from jaxsel.criteria import Criterion
-from jaxsel.models import least_squares as ls
 from jaxsel.models.base import Fitted, Model, Slots, Statistics
+from jaxsel.models.elimination import Factor, every_variable_adds
 
 Mask = Bool[Array, " P"]
 Masks = Bool[Array, "members P"]
@@ -22,7 +22,10 @@ class Measured(NamedTuple):
     value: Float[Array, ""]
     """The criterion as the user sees it."""
     rank: Int[Array, ""]
-    fitted: Fitted
+    loss: Float[Array, ""]
+    """On the training rows."""
+    coef: Float[Array, " K"]
+    degenerate: Bool[Array, ""]
     warm: Float[Array, " W"]
     """Coefficients by column, from which a nearby subset's fit can start. Empty for closed forms."""
 
@@ -102,7 +105,7 @@ class Objective:
         rows = sum(len(part.y) for part in parts)
         if not self.model.closed_form:
             return 2e-5 + rows * (k * k * 1e-10 + k * 2e-9 + 2e-8)
-        work = k * k * 2e-9 * (5 if self.aliased and self.owner is not None else 1) + 5e-7
+        work = k * k * 2e-9 * (2 if self.aliased and self.owner is not None else 1) + 5e-7
         return work + rows * k * ((k * 4e-11 if parts[0].gram is None else 0) + 1e-9 * self.model.counts_hits)
 
     @property
@@ -120,7 +123,7 @@ class Objective:
         """How many items of this cost to `vmap` together: a CPU's cache holds few, a GPU wants many."""
         if self.accelerated:
             return max(1, int(2.0 / cost))
-        return max(1, int(1e-3 / cost)) if self.model.closed_form and not self.model.counts_hits else 1
+        return max(1, int(2.5e-4 / cost)) if self.model.closed_form and not self.model.counts_hits else 1
 
     def better(self, score: Array, than: Array) -> Array:
         """Whether a score is lower by more than a tie."""
@@ -164,9 +167,9 @@ class Objective:
 
     def measure(self, mask: Mask, warm: Array | None = None, wanted: Array | bool = True) -> Measured:
         """Fit one subset, whether or not it meets the constraints."""
-        slots, sound = self._basis(self.gather(mask))
+        slots = self.gather(mask)
         fitted = self.model.fit(slots, self._start(slots, warm), jnp.asarray(wanted))
-        return self._measured(mask, slots, fitted, sound & wanted)
+        return self._measured(mask, slots, fitted, self.sound(slots, fitted.factor) & wanted)
 
     def score(self, masks: Masks, wanted: Bool[Array, " members"] | None = None) -> Scores:
         """Score a population. A subset that breaks a constraint, or is not `wanted`, scores infinity."""
@@ -182,31 +185,37 @@ class Objective:
 
     def neighbourhood(self, mask: Mask, warm: Array | None = None) -> Neighbourhood:
         """Score a subset and every add, drop and exchange."""
-        gathered = self.gather(mask)
-        slots, sound = self._basis(gathered)
+        slots = self.gather(mask)
         fitted, (statistics, informative) = self.model.neighbours(slots, self._start(slots, warm))
+        sound = self.sound(slots, fitted.factor)
         own = self._measured(mask, slots, fitted, sound)
-        adds = jnp.arange(len(mask)) < self.nothing
-        if self.owner is None or self.widths is None:
-            leaving, drops, entering_rank = slots.columns, slots.filled, adds
-            leaving_rank = drops
-        else:
-            leaving = self.owner[gathered.columns]
-            same = (leaving[:, None] == leaving) & slots.filled
-            drops = gathered.filled & (leaving != jnp.append(-1, leaving[:-1]))
+        leaving, drops, leaving_rank, entering_rank = slots.columns, slots.filled, slots.filled, 1
+        if self.owner is not None:
+            leaving, entering_rank = self.owner[slots.columns], self.widths  # type: ignore[assignment]
+            same = (leaving[:, None] == leaving) & fitted.factor.kept
+            drops, leaving_rank = (
+                drops & (leaving != jnp.append(-1, leaving[:-1])),
+                same.sum(axis=1, dtype=jnp.int32),
+            )
             statistics = jax.tree.map(lambda grid: self._by_variable(grid, same), statistics)
             statistics = statistics._replace(
                 loss=tuple(jnp.maximum(loss, 1e-100) for loss in statistics.loss)
             )
-            leaving_rank, entering_rank = same.sum(axis=1, dtype=jnp.int32), self.widths
             informative = self._sum_columns(informative.astype(jnp.int32)) > 0
-        sizes = mask.sum(dtype=jnp.int32) - drops[:, None] + adds
-        ranks = own.rank - leaving_rank[:, None] + entering_rank
-        scores = self.criterion.score(statistics, ranks, sizes)
-        rows = jnp.where(drops, self.free[leaving], jnp.arange(self.slots) == self.slots - 1)[:, None]
-        possible = rows & jnp.where(adds, self.free & ~mask & informative, drops[:, None])
-        possible &= fitted.sound & sound & (scores > -jnp.inf) & ((ranks <= self.most_columns) | ~adds)
-        return Neighbourhood(mask, own, leaving, jnp.where(possible, scores, jnp.inf), sizes)
+        size, rank = (mask.sum(dtype=jnp.int32) - drops)[:, None], (own.rank - leaving_rank)[:, None]
+        rows = (sound & jnp.where(drops, self.free[leaving], jnp.arange(self.slots) == self.slots - 1))[
+            :, None
+        ]
+
+        # The last column apart, a penalty depends on the row alone, and is not worked out for each cell.
+        dropped = self.criterion.score(jax.tree.map(lambda grid: grid[:, -1:], statistics), rank, size)
+        exchanged = self.criterion.score(statistics, rank + entering_rank, size + 1)
+        possible = rows & (rank + entering_rank <= self.most_columns) & self.free & ~mask & informative
+        adds = jnp.arange(len(mask)) < self.nothing
+        scores = jnp.where(
+            adds, jnp.where(possible, exchanged, jnp.inf), jnp.where(rows & drops[:, None], dropped, jnp.inf)
+        )
+        return Neighbourhood(mask, own, leaving, jnp.where(scores > -jnp.inf, scores, jnp.inf), size + adds)
 
     def within_limits(self, around: Neighbourhood) -> Bool[Array, "K P"]:
         """The moves that keep to the size limits, or come nearer to them."""
@@ -250,12 +259,12 @@ class Objective:
         index = jnp.arange(len(mask))
         return (mask & (index != leaving) | (index == entering)) & (index < self.nothing)
 
-    def _basis(self, slots: Slots) -> tuple[Slots, Array]:
-        """Leave out aliased levels. Among single columns the model's own test of its pivots is enough."""
+    def sound(self, slots: Slots, factor: Factor) -> Bool[Array, ""]:
+        """Whether every variable adds something. One of several columns may have some that do not."""
         if self.owner is None or not self.aliased:
-            return slots, jnp.array(True)
-        found = ls.span(self.model.parts[0], slots)
-        return found.basis, ls.every_variable_adds(found, self.owner[slots.columns], slots.filled)
+            return (factor.kept == slots.filled).all()
+        owners = self.owner[slots.columns]
+        return every_variable_adds(factor, slots.filled, owners[:, None] == owners)
 
     def _start(self, slots: Slots, warm: Array | None) -> Float[Array, " K"]:
         if warm is None or self.model.closed_form:
@@ -263,10 +272,10 @@ class Objective:
         return jnp.where(slots.filled, warm[slots.columns], 0.0).at[-1].set(warm[-1])
 
     def _measured(self, mask: Mask, slots: Slots, fitted: Fitted, sound: Array) -> Measured:
-        rank, size = slots.filled.sum(dtype=jnp.int32), mask.sum(dtype=jnp.int32)
+        rank, size = fitted.factor.kept.sum(dtype=jnp.int32), mask.sum(dtype=jnp.int32)
         statistics: Statistics = fitted.statistics
         score = self.criterion.score(statistics, rank, size)
-        sound &= fitted.sound & (self.columns(mask) < self.slots) & (score > -jnp.inf)
+        sound &= (self.columns(mask) < self.slots) & (score > -jnp.inf)
         worst = -jnp.inf if self.criterion.kind == "accuracy" else jnp.inf
         value = jnp.where(sound, self.criterion.value(statistics, rank, size), worst)
         warm = self.cold
@@ -274,7 +283,15 @@ class Objective:
             # Diverged coefficients are a bad start, and would make a score depend on the path to it.
             coef = jnp.where(sound & ~fitted.degenerate, fitted.coef, 0.0)
             warm = warm.at[slots.columns[:-1]].set(coef[:-1]).at[-1].set(coef[-1])
-        return Measured(jnp.where(sound, score, jnp.inf), value, rank, fitted, warm)
+        return Measured(
+            jnp.where(sound, score, jnp.inf),
+            value,
+            rank,
+            statistics.loss[0],
+            fitted.coef,
+            fitted.degenerate,
+            warm,
+        )
 
     def _sum_columns(self, grid: Array) -> Array:
         return jax.ops.segment_sum(grid.T, self.owner, len(self.free), indices_are_sorted=True).T  # type: ignore[arg-type]

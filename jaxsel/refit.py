@@ -35,13 +35,13 @@ def refit(problem: Problem, subset: Variables) -> Refit:
     design, data = problem.design, problem.data
     own, objective = survey(problem, subset).own, objective_for(problem, [subset])
     columns = problem.columns_of(subset)
-    coef, degenerate = own.fitted.coef, bool(own.fitted.degenerate)
-    value, loss = own.value, own.fitted.statistics.loss[0]
+    coef, degenerate = own.coef, bool(own.degenerate)
+    value, loss = own.value, own.loss
     if design.model == "logistic":
         if degenerate:
             ridge = jax.device_put(1 / (PRIOR_VARIANCE * problem.n[0]), problem.device)
             stabilised = replace(objective, model=replace(objective.model, ridge=ridge))  # type: ignore[type-var]
-            coef = measure(stabilised, [subset])[0].fitted.coef
+            coef = measure(stabilised, [subset])[0].coef
         slopes, fitted = _apply(problem, columns, coef[: len(columns)])
         factor, offset = 1.0, coef[-1]
     else:

@@ -3,16 +3,15 @@
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import jax
 import numpy as np
 
-from jaxsel.arrays import map_in_batches
+from jaxsel.arrays import compiled, map_in_batches
 from jaxsel.devices import computing_on, cores
 from jaxsel.objective import Masks, Objective, Scores
 from jaxsel.problem import MOST_FITTED, Problem, slots_holding
 
 
-@jax.jit
+@compiled
 def _values(objective: Objective, masks: Masks, wanted: Scores) -> Scores:
     def value(mask: Any, wanted: Any) -> Any:
         return objective.measure(mask, None, wanted).value

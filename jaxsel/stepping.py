@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from jaxsel.arrays import compiled
 from jaxsel.objective import Mask, Objective
 from jaxsel.search.base import Method, Progress, Stop
 
@@ -51,7 +52,7 @@ def _key(words: Array, step: Array | int) -> PRNGKeyArray:
     return jax.random.wrap_key_data(words + jnp.array([0, step]).astype(jnp.uint32), impl="threefry2x32")
 
 
-@jax.jit
+@compiled
 def begin(method: Method, objective: Objective, words: Array, start: Mask) -> Carry:
     zero = jnp.zeros((), jnp.int32)
     progress = Progress(zero, jnp.full((), jnp.inf, jnp.float64), zero, zero, zero)
@@ -84,8 +85,7 @@ def _step(method: Method, objective: Objective, orders: Orders, carry: Carry) ->
     return Carry(state, progress, columns, stop, carry.ceiling), reports
 
 
-@jax.jit
-def run_chunk(method: Method, objective: Objective, orders: Orders, carry: Carry) -> tuple[Carry, Reports]:
+def _chunk(method: Method, objective: Objective, orders: Orders, carry: Carry) -> tuple[Carry, Reports]:
     """Up to `orders.steps` steps, and each one's report. Steps after the method has stopped do nothing."""
     shapes = jax.eval_shape(_step, method, objective, orders, carry)[1]
     blank = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
@@ -97,7 +97,10 @@ def run_chunk(method: Method, objective: Objective, orders: Orders, carry: Carry
     return lax.scan(step, carry, jnp.arange(chunk_length(objective)))
 
 
+run_chunk = compiled(_chunk)
+
+
 @cache
 def run_chunks(shared_objective: bool) -> Any:
     """`run_chunk` for a batch of seeds. Under `vmap` its `cond` is a select, which never waits for the host."""
-    return jax.jit(jax.vmap(run_chunk, (None, None if shared_objective else 0, 0, 0)))
+    return compiled(jax.vmap(_chunk, (None, None if shared_objective else 0, 0, 0)))

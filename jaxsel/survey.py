@@ -7,17 +7,17 @@ import jax
 import numpy as np
 from jaxtyping import Array
 
-from jaxsel.arrays import map_in_batches
+from jaxsel.arrays import compiled, map_in_batches
 from jaxsel.findings import Variables
 from jaxsel.objective import Masks, Measured, Neighbourhood, Objective
 from jaxsel.problem import Problem
 
 BATCH = 16
 
-_neighbourhood = jax.jit(lambda objective, mask: objective.neighbourhood(mask)._replace(sizes=None))
+_neighbourhood = compiled(lambda objective, mask: objective.neighbourhood(mask)._replace(sizes=None))
 
 
-@jax.jit
+@compiled
 def _measure(objective: Objective, masks: Masks, warm: Array, wanted: Array) -> Measured:
     lanes = objective.lanes(objective.fit_cost)
     return map_in_batches(lambda mask, wanted: objective.measure(mask, warm, wanted), lanes, masks, wanted)

@@ -2,13 +2,10 @@
 
 from typing import ClassVar, NamedTuple, Protocol
 
-import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxsel.arrays import pytree
-
-REDUNDANT = 1e-11
-"""A column adds nothing when others leave less than this share of its variance unexplained."""
+from jaxsel.models.elimination import Factor
 
 
 class Slots(NamedTuple):
@@ -63,8 +60,8 @@ class Fitted(NamedTuple):
     statistics: Statistics
     coef: Float[Array, " K"]
     """On the standardised columns. The last slot holds the intercept."""
-    sound: Bool[Array, ""]
-    """False when a column adds nothing."""
+    factor: Factor
+    """Of the subset's Gram block. It tells which columns add nothing, and so were left out."""
     degenerate: Bool[Array, ""]
     """True for an exact fit or separated classes."""
 
@@ -95,8 +92,3 @@ class Model(Protocol):
         """Fit one subset. An iterative model begins at `start`, and does no work unless `wanted`."""
 
     def neighbours(self, slots: Slots, start: Float[Array, " K"]) -> tuple[Fitted, Neighbours]: ...
-
-
-def with_identity(block: Float[Array, "K K"], filled: Bool[Array, " K"]) -> Float[Array, "K K"]:
-    """Make a block positive definite in its empty slots."""
-    return jnp.where(jnp.eye(len(filled), dtype=bool) & ~filled, 1.0, block)

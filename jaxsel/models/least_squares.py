@@ -1,4 +1,4 @@
-"""Weighted least squares on a Gram block, and every exchange of one column in closed form."""
+"""Every exchange of one column of a weighted least-squares fit, in closed form."""
 
 from typing import NamedTuple
 
@@ -6,63 +6,12 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxsel.models.base import REDUNDANT, Part, Slots, with_identity
+from jaxsel.arrays import apart
+from jaxsel.models.base import Part
+from jaxsel.models.elimination import REDUNDANT, Factor
 
 TIE = 1e-9
 """A row this close to the cut lies on it, and goes to the first class whatever the rounding."""
-
-
-def cholesky(block: Float[Array, "K K"]) -> Float[Array, "K K"]:
-    return lax.linalg.cholesky(block, symmetrize_input=False)
-
-
-def forward(factor: Float[Array, "K K"], right: Array) -> Array:
-    return lax.linalg.triangular_solve(factor, right, left_side=True, lower=True)
-
-
-def backward(factor: Float[Array, "K K"], right: Array) -> Array:
-    return lax.linalg.triangular_solve(factor, right, left_side=True, lower=True, transpose_a=True)
-
-
-def invert(factor: Float[Array, "K K"]) -> Float[Array, "K K"]:
-    return forward(factor, jnp.eye(len(factor), dtype=factor.dtype))
-
-
-def diagonal(matrix: Float[Array, "K K"]) -> Float[Array, " K"]:
-    return lax.slice(matrix.ravel(), (0,), (matrix.size,), (len(matrix) + 1,))
-
-
-def full_rank(factor: Float[Array, "K K"]) -> Bool[Array, ""]:
-    """Cholesky can pass a singular matrix, so test its pivots. Those of a failure are NaN."""
-    return (diagonal(factor) ** 2 > REDUNDANT).all()
-
-
-class Span(NamedTuple):
-    basis: Slots
-    """The slots without the columns that earlier ones already span."""
-    inflation: Float[Array, "K K"]
-    """The inverse of the slightly regularised block: vast along every exact dependency."""
-
-
-def span(part: Part, slots: Slots) -> Span:
-    """Find the aliased columns, which a small ridge lets one factorisation pass over."""
-    ridge = 1e-13
-    block = with_identity(part.block(slots.columns), slots.filled)
-    factor = cholesky(block + ridge * jnp.eye(len(block)))
-    inverse = invert(factor)
-    # To first order the ridge adds itself times one plus the squared coefficients to each pivot.
-    pivots = diagonal(factor) ** 2 * (1 - 2 * ridge * (inverse**2).sum(axis=1))
-    kept = slots.filled & (pivots > REDUNDANT)
-    return Span(Slots(jnp.where(kept, slots.columns, len(part.xy) - 1), kept), inverse.T @ inverse)
-
-
-def every_variable_adds(found: Span, owners: Int[Array, " K"], filled: Bool[Array, " K"]) -> Bool[Array, ""]:
-    """Whether each variable has a column that the other variables do not span."""
-    same = owners[:, None] == owners[None, :]
-    unexplained = (invert(cholesky(jnp.where(same, found.inflation, 0.0))) ** 2).sum(axis=0)
-    # The ridge itself leaves up to 1e-10 unexplained where a dependency runs through a rare level.
-    adds = (same & (unexplained > 50 * REDUNDANT)).any(axis=1)
-    return (adds | ~filled).all()
 
 
 class Exchanges(NamedTuple):
@@ -91,8 +40,8 @@ class Exchanges(NamedTuple):
         """The squared length of the change on other rows, given the columns' moments there."""
         with_z = cross - block @ self.projection
         zz = squares - (self.projection * (cross + with_z)).sum(axis=0)
-        uu = ((self.inverse @ block) * self.inverse).sum(axis=1, keepdims=True)
-        uz = self.inverse @ with_z
+        uu = apart((apart(self.inverse @ block) * self.inverse).sum(axis=1, keepdims=True))
+        uz = apart(self.inverse @ with_z)
         return self.leaving * (self.leaving * uu - 2 * self.entering * uz) + self.entering**2 * zz
 
     def hits(
@@ -114,16 +63,17 @@ def share_right(part: Part, margins: Float[Array, "... n"]) -> Float[Array, "...
 
 
 def exchanges(
-    root: Float[Array, "K K"],
+    factor: Factor,
     cross: Float[Array, "K C"],
     squares: Float[Array, " C"],
     coef: Float[Array, " K"],
     gradient: Float[Array, " C"],
     droppable: Bool[Array, " K"],
 ) -> Exchanges:
-    """All exchanges from the inverse Cholesky factor `root`; `gradient` is X'W times the residuals."""
+    """All exchanges from the factor of the slots' block; `gradient` is X'W times the residuals."""
+    root, transposed = factor.root, factor.root_transposed
     whitened = root @ cross
-    projection = root.T @ whitened
+    projection = transposed @ whitened
     reach = jnp.where(droppable, 1 / (root**2).sum(axis=0), 0.0)[:, None]
     pull = coef[:, None] * reach
     variance = squares - (whitened**2).sum(axis=0) + projection**2 * reach
@@ -132,5 +82,5 @@ def exchanges(
     entering = jnp.where(informative, covariance / variance, 0.0)
     change = coef[:, None] * pull - entering * covariance
     return Exchanges(
-        change, informative, pull - entering * projection * reach, entering, root.T @ root, projection
+        change, informative, pull - entering * projection * reach, entering, transposed @ root, projection
     )

@@ -7,7 +7,8 @@ from jaxtyping import Array, Bool, Float
 
 from jaxsel.arrays import pytree, static
 from jaxsel.models import least_squares as ls
-from jaxsel.models.base import Fitted, Neighbours, Part, Slots, Statistics, with_identity
+from jaxsel.models.base import Fitted, Neighbours, Part, Slots, Statistics
+from jaxsel.models.elimination import Factor, eliminate
 
 EXACT_FIT = 1e-12
 """The least share of the target's variance that counts as unexplained; below it is rounding error."""
@@ -19,6 +20,15 @@ class Validation(NamedTuple):
     f: Array
     ff: Array
     fy: Array
+
+
+def regress(part: Part, slots: Slots) -> tuple[Factor, Float[Array, " K"], Float[Array, ""]]:
+    """With the target in the last slot, one elimination gives its coefficients and its residual variance."""
+    last = jnp.arange(len(slots.columns)) == len(slots.columns) - 1
+    xy = jnp.where(last, 1.0, part.xy[slots.columns])
+    block = jnp.where(last[:, None], xy, jnp.where(last, xy[:, None], part.block(slots.columns)))
+    factor = eliminate(block, slots.filled)
+    return factor, jnp.where(factor.kept, -factor.table[-1], 0.0), factor.pivots[-1]
 
 
 @pytree
@@ -42,24 +52,16 @@ class Linear:
         return tuple(jnp.maximum(share, EXACT_FIT) * (part.n * self.variance) for share, part in pairs)
 
     def fit(self, slots: Slots, start: Float[Array, " K"], wanted: Bool[Array, ""]) -> Fitted:
-        train = self.parts[0]
-        xy = train.xy[slots.columns]
-        # With the target in the last slot, the factor's last row is the forward solve. The added 1
-        # keeps an exact fit positive definite.
-        last = jnp.arange(len(xy)) == len(xy) - 1
-        block = with_identity(train.block(slots.columns), slots.filled)
-        factor = ls.cholesky(jnp.where(last[:, None], xy + 2 * last, block))
-        whitened = jnp.where(last, 0.0, factor[-1])
-        coef = ls.backward(factor, whitened)
-        return self._fitted(slots, coef, 1 - whitened @ whitened, ls.full_rank(factor))
+        factor, coef, unexplained = regress(self.parts[0], slots)
+        losses = self.losses(unexplained, self._validation(slots, coef))
+        statistics = Statistics(losses, self._hits(slots, coef, unexplained, None))
+        return Fitted(statistics, coef, factor, unexplained <= EXACT_FIT)
 
     def neighbours(self, slots: Slots, start: Float[Array, " K"]) -> tuple[Fitted, Neighbours]:
         train, columns = self.parts[0], slots.columns
-        factor = ls.cholesky(with_identity(train.block(columns), slots.filled))
-        root, cross = ls.invert(factor), train.cross(columns)
-        whitened = root @ train.xy[columns]
-        coef, unexplained = whitened @ root, 1 - whitened @ whitened
-        moves = ls.exchanges(root, cross, train.diagonal, coef, train.xy - coef @ cross, slots.filled)
+        fitted = self.fit(slots, start, jnp.array(True))
+        factor, coef, cross = fitted.factor, fitted.coef, train.cross(columns)
+        moves = ls.exchanges(factor, cross, train.diagonal, coef, train.xy - coef @ cross, factor.kept)
         validation = self._validation(slots, coef)
         if validation is not None:
             held = self.parts[1]
@@ -71,22 +73,16 @@ class Linear:
                 + moves.quadratic(block, cross, held.diagonal),
                 validation.fy + moves.linear(held.xy[columns], held.xy),
             )
-        after = unexplained + moves.change
+        after = factor.pivots[-1] + moves.change
         statistics = Statistics(self.losses(after, validation), self._hits(slots, coef, after, moves))
-        fitted = self._fitted(slots, coef, unexplained, ls.full_rank(factor))
         return fitted, Neighbours(statistics, moves.informative)
 
     def _validation(self, slots: Slots, coef: Float[Array, " K"]) -> Validation | None:
         if len(self.parts) == 1:
             return None
         held, columns = self.parts[1], slots.columns
-        squares = (held.block(columns) * coef[:, None] * coef).sum()
+        squares = coef @ (held.block(columns) @ coef)
         return Validation(coef @ held.mean[columns], squares, coef @ held.xy[columns])
-
-    def _fitted(self, slots: Slots, coef: Array, unexplained: Array, sound: Array) -> Fitted:
-        losses = self.losses(unexplained, self._validation(slots, coef))
-        statistics = Statistics(losses, self._hits(slots, coef, unexplained, None))
-        return Fitted(statistics, coef, sound, unexplained <= EXACT_FIT)
 
     def _hits(
         self, slots: Slots, coef: Array, unexplained: Array, moves: ls.Exchanges | None

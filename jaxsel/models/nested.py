@@ -6,31 +6,22 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxsel.models import least_squares as ls
-from jaxsel.models.base import REDUNDANT, Part, Slots, with_identity
+from jaxsel.models.base import Part, Slots
+from jaxsel.models.elimination import REDUNDANT, Factor, dependencies, eliminate
+from jaxsel.models.linear import regress
 
 
 def drop_costs(
-    part: Part, slots: Slots, same: Bool[Array, "K K"] | None, aliased: bool
-) -> tuple[Slots, Float[Array, ""], Float[Array, " K"]]:
-    """A basis of the slots, what it leaves unexplained, and the least that dropping each variable adds.
-
-    `same` says which slots belong to one variable.
-    """
-    needed = slots.filled
-    if aliased:
-        found = ls.span(part, slots)
-        # Others may stand in for a column that takes part in a dependency.
-        slots, needed = found.basis, found.basis.filled & (ls.diagonal(found.inflation) < 1e8)
-    root = ls.invert(ls.cholesky(with_identity(part.block(slots.columns), slots.filled)))
-    whitened = root @ part.xy[slots.columns]
-    coef = jnp.where(needed, whitened @ root, 0.0)
+    factor: Factor, coef: Float[Array, " K"], filled: Bool[Array, " K"], same: Bool[Array, "K K"] | None
+) -> Float[Array, " K"]:
+    """The least that dropping each slot's variable adds. `same` says which slots belong to one variable."""
+    # Others may stand in for a column that takes part in a dependency.
+    needed = factor.kept & (jnp.abs(dependencies(factor, filled)).max(axis=0) < 1e-7)
+    root, coef = factor.root, jnp.where(needed, coef, 0.0)
     if same is None:
-        costs = coef**2 / (root**2).sum(axis=0)
-    else:
-        block = with_identity(jnp.where(same & needed & needed[:, None], root.T @ root, 0.0), needed)
-        costs = same @ ls.forward(ls.cholesky(block), coef) ** 2
-    return slots, 1 - whitened @ whitened, costs
+        return jnp.where(needed, coef**2 / (root**2).sum(axis=0), 0.0)
+    block = jnp.where(same & needed & needed[:, None], root.T @ root, 0.0)
+    return same @ (eliminate(block, needed).root @ coef) ** 2
 
 
 class Prefixes(NamedTuple):
@@ -40,31 +31,36 @@ class Prefixes(NamedTuple):
     with_one: Float[Array, " K"]
     with_two: Float[Array, " K"]
     """Minus infinity where it was not worked out."""
+    sound: Bool[Array, " K"]
+    """Whether each of them adds something."""
 
 
 def prefixes(part: Part, slots: Slots, first: Int[Array, ""], window: int) -> Prefixes:
     """Pairs cost K squared a prefix, so they are tried for the `window` prefixes from `first` on."""
     count = len(slots.columns)
     index = jnp.arange(count)
-    factor = ls.cholesky(with_identity(part.block(slots.columns), slots.filled))
-    whitened = ls.forward(factor, part.xy[slots.columns])
-    onwards = (index[:, None] <= index).astype(factor.dtype)
-    variance, covariance = onwards @ (factor**2).T, (onwards * whitened) @ factor.T
+    factor = regress(part, slots)[0]
+    upper = factor.upper
+    whitened = upper[:, -1]
+    onwards = (index[:, None] <= index).astype(upper.dtype)
+    variance, covariance = onwards @ upper**2, (onwards * whitened) @ upper
     alone = 1 - (1 - onwards) @ whitened**2
-    gains = jnp.where(index[:, None] < index, covariance**2 / variance, 0.0)
+    # A slot that cannot enter is given an infinite variance, and so gains nothing.
+    variance = jnp.where((index[:, None] < index) & slots.filled & (variance > REDUNDANT), variance, jnp.inf)
+    gains = covariance**2 / variance
 
     def best_pair(schur: Array, at: Array) -> tuple[Array, Array]:
         d, c = variance[at], covariance[at]
         slope = schur * (1 / d)[:, None]
-        gain = gains[at][:, None] + (c - slope * c[:, None]) ** 2 / (d - slope * schur)
-        best = jnp.where((index[:, None] > at) & (index[:, None] < index), gain, 0.0).max()
-        return schur - factor[:, at, None] * factor[:, at], best
+        left = d - slope * schur
+        gain = gains[at][:, None] + jnp.where(left > REDUNDANT, (c - slope * c[:, None]) ** 2 / left, 0.0)
+        return schur - upper[at, :, None] * upper[at], gain.max()
 
-    schur = (factor * (index >= first)) @ factor.T
+    schur = upper.T @ (upper * (index >= first)[:, None])
     pairs = lax.scan(best_pair, schur, jnp.minimum(first + jnp.arange(window), count - 1))[1]
     tried = (index >= first) & (index < first + window)
     with_two = jnp.where(tried, alone - pairs[jnp.clip(index - first, 0, window - 1)], -jnp.inf)
-    return Prefixes(alone, alone - gains.max(axis=1), with_two)
+    return Prefixes(alone, alone - gains.max(axis=1), with_two, index <= factor.kept.argmin())
 
 
 def residual_moments(
@@ -78,9 +74,10 @@ def residual_moments(
         return jnp.block([[part.block(columns), xy[:, None]], [xy, part.yy]])
 
     moments = [with_target(part) for part in parts]
-    factor = ls.cholesky(with_identity(moments[0][:count, :count], head.filled))
-    fit = ls.backward(factor, ls.forward(factor, moments[0][:count, count:]))
-    residual = jnp.vstack([-jnp.where(ls.full_rank(factor), fit, jnp.nan), jnp.eye(len(tail) + 1)])
+    factor = eliminate(moments[0][:count, :count], head.filled)
+    fit = factor.root.T @ (factor.root @ moments[0][:count, count:])
+    fit = jnp.where((factor.kept == head.filled).all(), fit, jnp.nan)
+    residual = jnp.vstack([-fit, jnp.eye(len(tail) + 1)])
     return [residual.T @ matrix @ residual for matrix in moments]
 
 

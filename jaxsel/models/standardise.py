@@ -8,7 +8,8 @@ import numpy as np
 
 from jaxsel.arrays import bucket
 from jaxsel.data.design import Design
-from jaxsel.models.base import REDUNDANT, Part
+from jaxsel.models.base import Part
+from jaxsel.models.elimination import REDUNDANT
 
 BLOCK = 2**17
 """Elements handled at a time: few enough to stay in the cache."""

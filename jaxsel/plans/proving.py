@@ -1,7 +1,6 @@
 """Exact search: which kind suits a problem, and whether it can finish."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -52,7 +51,7 @@ def enumerate_all(problem: Problem, found: Findings) -> Legs:
 
 def branch_and_bound(problem: Problem, found: Findings, seconds: float = np.inf) -> Legs:
     """Prove `found`, or improve on it. The time is a count of steps, so that a seed gives one result."""
-    objective = replace(problem.objective(slots_holding(problem.usable_columns)), aliased=problem.aliased)
+    objective = problem.objective(slots_holding(problem.usable_columns))
     step = 1e-4 + (4e-7 * objective.slots**2 if objective.model.closed_form else 2 * objective.fit_cost)
     method = Branching(int(min(seconds / step + 1, Branching.most_steps)))
     yield from run_leg(problem, objective, method, (), found, every_size=problem.name == "loss")

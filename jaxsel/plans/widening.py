@@ -93,7 +93,7 @@ def _by_surprise(problem: Problem, best: Fit) -> Problem:
 def _fits(problem: Problem, subsets: list[Variables]) -> list[Fit]:
     fits = measure(objective_for(problem, subsets), subsets)
     return [
-        Fit(subset, len(problem.columns_of(subset)), float(fit.fitted.statistics.loss[0]), float(fit.score))
+        Fit(subset, len(problem.columns_of(subset)), float(fit.loss), float(fit.score))
         for subset, fit in zip(subsets, fits, strict=True)
     ]
 

@@ -1,10 +1,10 @@
-"""What the methods that walk from neighbour to neighbour share: descent, fresh starts and effort."""
+"""What the methods that walk from neighbour to neighbour share: fresh starts and effort."""
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from jaxsel.arrays import map_in_batches, pytree, static
-from jaxsel.objective import Mask, Masks, Move, Objective, Scores
+from jaxsel.arrays import pytree, static
+from jaxsel.objective import Mask, Masks, Objective
 from jaxsel.search.base import Method, Progress, until_starts_agree
 from jaxsel.search.draws import Draws, room
 
@@ -47,18 +47,6 @@ def fresh_starts(objective: Objective, draws: Draws, sizes: Int[Array, " chains"
     """Random subsets of up to a little over these sizes. Greedy adds complete those that are too small."""
     most = jnp.minimum(sizes + 2, 0.75 * room(objective))
     return draws.subsets(objective, 1 + draws.uniform(len(sizes)) * most, complete=False)
-
-
-def descend(objective: Objective, masks: Masks, warm: Float[Array, "chains W"]) -> tuple[Scores, Move]:
-    """Each subset's score, and its best improving move: one that scores infinity at a local optimum."""
-
-    def one(mask: Mask, warm: Array) -> tuple[Array, Move]:
-        around = objective.neighbourhood(mask, warm)
-        score = jnp.where(objective.feasible(mask), around.own.score, jnp.inf)
-        move = objective.best_move(around, objective.within_limits(around))
-        return score, move._replace(score=jnp.where(objective.better(move.score, score), move.score, jnp.inf))
-
-    return map_in_batches(one, objective.lanes(objective.move_cost), masks, warm)
 
 
 def cold(objective: Objective, count: int) -> Float[Array, "chains W"]:

@@ -29,6 +29,9 @@ class Draws:
         bits = _mix(self._seed + index * jnp.uint64(0x9E3779B97F4A7C15))
         return (bits >> 33).astype(jnp.int32).astype(jnp.float64) / 2**31
 
+    def keys(self, count: int) -> PRNGKeyArray:
+        return jax.random.wrap_key_data(self.below(2**31, count, 2).astype(jnp.uint32), impl="threefry2x32")
+
     def bits(self, *shape: int) -> Bool[Array, "..."]:
         return self.uniform(*shape) < 0.5
 

@@ -5,10 +5,10 @@ from typing import ClassVar, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from jaxsel.arrays import choose, pytree
-from jaxsel.objective import Mask, Masks, Objective, Scores
+from jaxsel.arrays import choose, map_in_batches, pytree
+from jaxsel.objective import Mask, Masks, Move, Objective, Scores
 from jaxsel.search.base import Report
-from jaxsel.search.chains import Chains, cold, descend, first_starts, fresh_starts
+from jaxsel.search.chains import Chains, cold, first_starts, fresh_starts
 from jaxsel.search.draws import Draws
 
 
@@ -24,6 +24,18 @@ class State(NamedTuple):
 def begin(objective: Objective, masks: Masks) -> State:
     zeros = jnp.zeros(len(masks), jnp.int32)
     return State(masks, cold(objective, len(masks)), masks, zeros + jnp.inf, zeros)
+
+
+def descend(objective: Objective, masks: Masks, warm: Float[Array, "chains W"]) -> tuple[Scores, Move]:
+    """Each subset's score, and its best improving move: one that scores infinity at a local optimum."""
+
+    def one(mask: Mask, warm: Array) -> tuple[Array, Move]:
+        around = objective.neighbourhood(mask, warm)
+        score = jnp.where(objective.feasible(mask), around.own.score, jnp.inf)
+        move = objective.best_move(around, objective.within_limits(around))
+        return score, move._replace(score=jnp.where(objective.better(move.score, score), move.score, jnp.inf))
+
+    return map_in_batches(one, objective.lanes(objective.move_cost), masks, warm)
 
 
 @pytree

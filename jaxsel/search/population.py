@@ -5,26 +5,21 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, pytree, static
 from jaxsel.objective import Mask, Masks, Objective, Scores
-from jaxsel.search.base import Method, Progress, Report, Stop
-from jaxsel.search.chains import DEAR, cold, descend
+from jaxsel.search import tabu
+from jaxsel.search.base import Method, Progress, Report, until_starts_agree
+from jaxsel.search.chains import DEAR, first_starts, fresh_starts
 from jaxsel.search.draws import Draws, room
 
 Rule = Callable[[Draws, Masks, Scores], Masks]
 
 STALE = 4
 """Generations without a better member after which a population is drawn afresh."""
-
-
-class Climbers(NamedTuple):
-    """Copies of members on their way down to a local optimum, where each replaces its member."""
-
-    masks: Masks
-    warm: Float[Array, "climbers W"]
-    members: Int[Array, " climbers"]
+MOVES = 12
+"""Of each climber in a generation."""
 
 
 class State(NamedTuple):
@@ -32,7 +27,8 @@ class State(NamedTuple):
     scores: Scores
     unscored: Bool[Array, ""]
     stall: Int[Array, ""]
-    climbers: Climbers
+    climbers: tabu.State
+    """The local search: short tabu walks, whose best subsets replace members."""
 
 
 def clip(values: Int[Array, "members P"]) -> Masks:
@@ -63,13 +59,12 @@ class Population(Method):
 
     def init(self, objective: Objective, key: PRNGKeyArray, start: Mask) -> State:
         draws = Draws(key)
-        masks = self._draw(objective, draws)
-        if self.local_search:
-            masks = masks.at[0].set(start)
-        count = min(self._climbers(objective)[0], self.population) if self.local_search else 0
-        climbers = Climbers(masks[:count], cold(objective, count), jnp.arange(count, dtype=jnp.int32))
+        count = 64 if objective.accelerated else 8 if objective.move_cost < DEAR else 4
+        climbers = tabu.begin(objective, first_starts(objective, draws, start, count))
         scores = jnp.full(self.population, jnp.inf, jnp.float64)
-        return State(masks, scores, jnp.ones((), bool), jnp.zeros((), jnp.int32), climbers)
+        return State(
+            self._draw(objective, draws), scores, jnp.ones((), bool), jnp.zeros((), jnp.int32), climbers
+        )
 
     def step(self, objective: Objective, state: State, key: PRNGKeyArray) -> tuple[State, Report]:
         draws, masks, scores, evaluations = Draws(key), state.masks, state.scores, jnp.zeros((), int)
@@ -86,21 +81,21 @@ class Population(Method):
             after = state._replace(masks=masks, scores=scores, unscored=jnp.zeros((), bool))
             return after, Report(masks, offered, evaluations)
 
-        rounds = self._climbers(objective)[1]
-        successors = draws.below(self.population, rounds, len(state.climbers.masks))
-        climbers, (visited, found, members, arrived, work) = lax.scan(
-            lambda climbers, successors: _climb(objective, masks, climbers, successors),
-            state.climbers,
-            successors,
+        climbers, climb = _climb(objective, draws, masks, state.climbers)
+        visited, found = climb.masks.reshape(-1, masks.shape[1]), climb.scores.ravel()
+        work = evaluations + jnp.sum(climb.evaluations)
+        report = Report(
+            jnp.vstack([masks, visited]), jnp.append(offered, found), work, jnp.ravel(climb.ended)
+        )  # type: ignore[arg-type]
+        # Each climber's best of this generation is the child of a member of its own.
+        count = min(len(climbers.masks), self.population)
+        members = (draws.below(self.population) + jnp.arange(count)) % self.population
+        step, climber = climb.scores.argmin(axis=0)[:count], jnp.arange(count)
+        children, trial = climb.masks[step, climber], climb.scores[step, climber]
+        kept = choose(
+            objective.better(trial, scores[members]), (children, trial), (masks[members], scores[members])
         )
-        visited, found, members, arrived = (
-            a.reshape(-1, *a.shape[2:]) for a in (visited, found, members, arrived)
-        )
-        report = Report(jnp.vstack([masks, visited]), jnp.append(offered, found), evaluations + work.sum())
-        arrivals = jnp.where(arrived & (members == jnp.arange(self.population)[:, None]), found, jnp.inf)
-        winner = arrivals.argmin(axis=1)
-        replaced = objective.better(arrivals.min(axis=1), scores)
-        masks, scores = choose(replaced, (visited[winner], found[winner]), (masks, scores))
+        masks, scores = masks.at[members].set(kept[0]), scores.at[members].set(kept[1])
 
         stall = jnp.where(objective.better(scores.min(), state.scores.min()), 0, state.stall + 1)
         stale = stall >= STALE
@@ -108,10 +103,11 @@ class Population(Method):
         return State(masks, scores, stale, jnp.where(stale, 0, stall), climbers), report
 
     def stop(self, objective: Objective, state: State, progress: Progress) -> Int[Array, ""]:
-        free = objective.free.sum()
-        default = jnp.clip(free * free // 64, 10, 150) if objective.move_cost < DEAR else 20
-        patience = default if self.patience is None else self.patience
-        return jnp.where(progress.stall >= patience, Stop.NO_IMPROVEMENT, Stop.NOT_YET)
+        cheap = objective.move_cost < DEAR
+        default = 100 if cheap and self.local_search else 20
+        return until_starts_agree(
+            progress, 6 if cheap else 3, default if self.patience is None else self.patience
+        )
 
     def _draw(self, objective: Objective, draws: Draws) -> Masks:
         """Fair bits, as in the paper, where half the variables fit; otherwise as sparse as it takes."""
@@ -119,16 +115,21 @@ class Population(Method):
         size = jnp.maximum(size, objective.smallest - objective.forced.sum())
         return draws.subsets(objective, jnp.full(self.population, size))
 
-    def _climbers(self, objective: Objective) -> tuple[int, int]:
-        """How many members climb at once, and how many moves each makes in a generation."""
-        return (64 if objective.accelerated else 16 if objective.move_cost < DEAR else 4), 4
-
 
 def _climb(
-    objective: Objective, members: Masks, climbers: Climbers, successors: Array
-) -> tuple[Climbers, tuple]:
-    scores, move = descend(objective, climbers.masks, climbers.warm)
-    arrived = jnp.isinf(move.score)
-    fresh = Climbers(members[successors], 0 * move.warm, successors)
-    after = choose(arrived, fresh, Climbers(move.mask, move.warm, climbers.members))
-    return after, (climbers.masks, scores, climbers.members, arrived, move.evaluations.sum())
+    objective: Objective, draws: Draws, masks: Masks, climbers: tabu.State
+) -> tuple[tabu.State, Report]:
+    """Move each climber `MOVES` times. One that ends sets out again, from a member or from a fresh start."""
+    count = len(climbers.masks)
+    # The members soon share the best one's basin, so only fresh starts count towards agreement.
+    fresh = jnp.arange(count) % 4 < 3
+
+    def move_once(climbers: tabu.State, key: PRNGKeyArray) -> tuple[tabu.State, Report]:
+        draws = Draws(key)
+        climbers, report, over = tabu.walk(objective, climbers, draws, None)
+        members = masks[draws.below(len(masks), count)]
+        starts = choose(fresh, fresh_starts(objective, draws, climbers.best_size), members)
+        report = report._replace(ended=jnp.where(fresh, report.ended, jnp.inf))  # type: ignore[arg-type]
+        return choose(over, tabu.begin(objective, starts), climbers), report
+
+    return lax.scan(move_once, climbers, draws.keys(MOVES))

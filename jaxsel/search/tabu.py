@@ -3,7 +3,7 @@
 from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, map_in_batches, pytree
 from jaxsel.objective import Mask, Masks, Move, Objective, Scores
@@ -24,9 +24,9 @@ class State(NamedTuple):
 
 
 def begin(objective: Objective, masks: Masks) -> State:
-    zeros = jnp.zeros(len(masks), jnp.int32)
+    zeros, unscored = jnp.zeros(len(masks), jnp.int32), jnp.full(len(masks), jnp.inf, jnp.float64)
     return State(
-        masks, cold(objective, len(masks)), jnp.zeros(masks.shape, jnp.int32), zeros + jnp.inf, zeros, zeros
+        masks, cold(objective, len(masks)), jnp.zeros(masks.shape, jnp.int32), unscored, zeros, zeros
     )
 
 
@@ -36,10 +36,33 @@ def advance(objective: Objective, mask: Mask, warm: Array, tenure: Array, best: 
     score = jnp.where(objective.feasible(mask), around.own.score, jnp.inf)
     best = jnp.minimum(best, score)
     aspiration = jnp.where(jnp.isfinite(best), best - objective.criterion.tolerance(best), jnp.inf)
-    tabu = (tenure[around.leaving] > 0)[:, None] | (tenure > 0)
-    return score, objective.best_move(
-        around, objective.within_limits(around), jnp.where(tabu, aspiration, jnp.inf)
-    )
+    limits = jnp.where(tenure > 0, aspiration, jnp.inf)
+    below = jnp.minimum(limits[around.leaving][:, None], limits)
+    return score, objective.best_move(around, objective.within_limits(around), below)
+
+
+def walk(
+    objective: Objective, state: State, draws: Draws, persistence: int | None
+) -> tuple[State, Report, Bool[Array, " chains"]]:
+    """One move of every chain, and which of them have come to the end of their start."""
+    count, lanes = len(state.masks), objective.lanes(objective.move_cost)
+    scores, move = map_in_batches(lambda *chain: advance(objective, *chain), lanes, *state[:4])
+    size = state.masks.sum(axis=1, dtype=jnp.int32)
+    improved = objective.better(scores, state.best)
+    best, best_size = choose(improved, (scores, size), (state.best, state.best_size))
+    stall = jnp.where(improved | jnp.isinf(best) & (size < objective.smallest), 0, state.stall + 1)
+
+    inside = size - objective.forced.sum(dtype=jnp.int32)
+    outside = objective.free.sum(dtype=jnp.int32) - inside
+    stay_in = 1 + draws.below(1 + jnp.minimum(inside // 2, 8), count)
+    stay_out = 1 + draws.below(1 + jnp.minimum(outside // 2, 20), count)
+    tenure = jnp.maximum(state.tenure - 1, 0)
+    tenure = jnp.where(move.mask & ~state.masks, stay_in[:, None], tenure)
+    tenure = jnp.where(state.masks & ~move.mask, stay_out[:, None], tenure)
+
+    over = (stall >= (10 + best_size if persistence is None else persistence)) | jnp.isinf(move.score)
+    report = Report(state.masks, scores, move.evaluations.sum(), jnp.where(over, best, jnp.inf))
+    return State(move.mask, move.warm, tenure, best, best_size, stall), report, over
 
 
 @pytree
@@ -56,24 +79,6 @@ class Tabu(Chains):
         return begin(objective, first_starts(objective, Draws(key), start, self.count(objective)))
 
     def step(self, objective: Objective, state: State, key: PRNGKeyArray) -> tuple[State, Report]:
-        draws, count = Draws(key), len(state.masks)
-        lanes = objective.lanes(objective.move_cost)
-        scores, move = map_in_batches(lambda *chain: advance(objective, *chain), lanes, *state[:4])
-        size = state.masks.sum(axis=1, dtype=jnp.int32)
-        improved = objective.better(scores, state.best)
-        best, best_size = choose(improved, (scores, size), (state.best, state.best_size))
-        stall = jnp.where(improved | jnp.isinf(best) & (size < objective.smallest), 0, state.stall + 1)
-
-        inside = (state.masks & objective.free).sum(axis=1, dtype=jnp.int32)
-        outside = objective.free.sum(dtype=jnp.int32) - inside
-        stay_in = 1 + draws.below(1 + jnp.minimum(inside // 2, 8), count)
-        stay_out = 1 + draws.below(1 + jnp.minimum(outside // 2, 20), count)
-        tenure = jnp.maximum(state.tenure - 1, 0)
-        tenure = jnp.where(move.mask & ~state.masks, stay_in[:, None], tenure)
-        tenure = jnp.where(state.masks & ~move.mask, stay_out[:, None], tenure)
-
-        persistence = 10 + best_size if self.persistence is None else self.persistence
-        over = (stall >= persistence) | jnp.isinf(move.score)
-        fresh = begin(objective, fresh_starts(objective, draws, best_size))
-        after = choose(over, fresh, State(move.mask, move.warm, tenure, best, best_size, stall))
-        return after, Report(state.masks, scores, move.evaluations.sum(), jnp.where(over, best, jnp.inf))
+        draws = Draws(key)
+        state, report, over = walk(objective, state, draws, self.persistence)
+        return choose(over, begin(objective, fresh_starts(objective, draws, state.best_size)), state), report

@@ -1,0 +1,95 @@
+"""Cholesky factorisation that yields the inverse factor too, and passes over columns that add nothing.
+
+LAPACK's would serve for neither. This loop also costs by the slots in use, not by all of them, and is safe
+to run from several threads: batched LAPACK calls in JAX 0.10 can deadlock XLA's thread pool.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int
+
+REDUNDANT = 1e-11
+"""A column adds nothing when others leave less than this share of its variance unexplained."""
+
+
+class Factor(NamedTuple):
+    table: Float[Array, "K K"]
+    """Row t holds, left of the diagonal, minus the coefficients of column t on the columns before it.
+
+    From the diagonal on it holds the covariances of their residual with the later columns.
+    """
+    pivots: Float[Array, " K"]
+    kept: Bool[Array, " K"]
+
+    @property
+    def scale(self) -> Float[Array, "K 1"]:
+        return jnp.where(self.kept, lax.rsqrt(self.pivots), 0.0)[:, None]
+
+    @property
+    def residuals(self) -> Float[Array, "K K"]:
+        """Row t combines the columns into what is new in column t: nothing, unless it is kept."""
+        index = jnp.arange(len(self.kept))
+        return jnp.where((index < index[:, None]) & self.kept, self.table, index == index[:, None])
+
+    @property
+    def root(self) -> Float[Array, "K K"]:
+        """The inverse Cholesky factor of the kept columns, with zeros for the others."""
+        return self.residuals * self.scale
+
+    @property
+    def root_transposed(self) -> Float[Array, "K K"]:
+        """Built apart, since XLA would fold `root.T` into a product and take a kernel 2.5 times slower."""
+        index = jnp.arange(len(self.kept))
+        above = (index[:, None] < index) & self.kept[:, None]
+        return jnp.where(above, self.table.T, index == index[:, None]) * self.scale[:, 0]
+
+    @property
+    def upper(self) -> Float[Array, "K K"]:
+        """The transposed Cholesky factor."""
+        return jnp.triu(self.table) * self.scale
+
+
+@jax.custom_batching.custom_vmap
+def _across_batch(count: Int[Array, ""]) -> Int[Array, ""]:
+    """Under `vmap` the batch's largest count, so that the loop need not mask each item."""
+    return count
+
+
+_across_batch.def_vmap(lambda size, batched, count: (_across_batch(count.max()), False))
+
+
+def eliminate(block: Float[Array, "K K"], filled: Bool[Array, " K"], least: float = REDUNDANT) -> Factor:
+    """Eliminate the filled slots in order. One whose pivot is not above `least` is left out."""
+    index = jnp.arange(len(block), dtype=jnp.int32)
+
+    def step(t: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        table, row = carry
+        ratios = jnp.where((index > t) & (row[t] > least), row / row[t], 0.0)
+        table -= ratios[:, None] * jnp.where(index == t, row + 1, row)
+        return table, table[t + 1]
+
+    def run(count: Array | int) -> Array:
+        return lax.fori_loop(jnp.int32(0), count, step, (block, block[0]))[0]
+
+    used = _across_batch(jnp.where(filled, index + 1, 0).max())
+    # A count that is not a constant would make a GPU wait for the host at every step.
+    table = lax.platform_dependent(cpu=lambda: run(used), default=lambda: run(len(block) - 1))
+    pivots = lax.slice(table.ravel(), (0,), (table.size,), (len(table) + 1,))
+    return Factor(table, pivots, filled & (pivots > least))
+
+
+def dependencies(factor: Factor, filled: Bool[Array, " K"]) -> Float[Array, "K K"]:
+    """Rows that combine the columns to zero."""
+    return jnp.where((filled & ~factor.kept)[:, None], factor.residuals, 0.0)
+
+
+def every_variable_adds(
+    factor: Factor, filled: Bool[Array, " K"], same: Bool[Array, "K K"]
+) -> Bool[Array, ""]:
+    """A variable adds nothing when the dependencies account for each of its columns."""
+    null = dependencies(factor, filled)
+    spanned = eliminate(jnp.where(same, null.T @ null, 0.0), filled, 1e-9).kept
+    return ((same & ~spanned).any(axis=1) | ~filled).all()
