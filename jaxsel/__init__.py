@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from jaxsel.search.stepwise import Stepwise
     from jaxsel.search.tabu import Tabu
     from jaxsel.search.teaching import TBO, TLBO
+    from jaxsel.sweeps.folder import load_sweep
     from jaxsel.sweeps.result import Sweep
     from jaxsel.sweeps.running import sweep
 
@@ -33,6 +34,7 @@ _HOMES = {
     "make_objective": "api",
     "sweep": "sweeps.running",
     "Sweep": "sweeps.result",
+    "load_sweep": "sweeps.folder",
     "Selection": "result",
     "load": "result",
     "read_table": "data.files",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxsel import checkpoint as checkpoints
-from jaxsel.conclusion import conclude, versions
+from jaxsel.conclusion import conclude
 from jaxsel.console import Console
 from jaxsel.criteria import Fit
 from jaxsel.devices import computing_on, find_devices
@@ -122,7 +122,7 @@ def select(
 
         def save() -> None:
             if checkpoint is not None:
-                about = {"versions": versions(), "device": device.device_kind, "seed": seed}
+                about = {"device": device.device_kind, "seed": seed}
                 checkpoints.save(checkpoint, run.snapshot(), identity, about)
 
         def watch(run: Run) -> bool:

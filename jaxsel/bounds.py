@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxsel.models import nested
@@ -103,17 +104,20 @@ def branch(objective: Objective, kept: Mask, allowed: Mask, wanted: Bool[Array, 
     return Branches(order, promising, masks, jnp.where(wanted & objective.feasible(masks), scores, jnp.inf))
 
 
-def block_scores(objective: Objective, heads: Masks, tail: Int[Array, " T"]) -> tuple[Array, Array]:
-    """The score and size of each head with every subset of the tail, in the order of `nested.all_subsets`."""
+def block_scores(objective: Objective, heads: Masks, tail: Int[Array, " T"]) -> Float[Array, "tails heads"]:
+    """The score of each head with every subset of the tail. The heads have the first one's size."""
     model: Any = objective.model
     moments = jax.vmap(
         lambda head: nested.residual_moments(model.parts, objective.gather(head), tail), out_axes=-1
     )
-    unexplained, *held = nested.all_subsets(moments(heads))
+    unexplained, *held = (leaves.reshape(-1, len(heads)) for leaves in nested.all_subsets(moments(heads)))
     # Chosen so that yy - 2 fy + ff is the mean squared residual.
     validation = Validation(0.0, held[0], model.parts[1].yy / 2) if held else None  # type: ignore[arg-type]
-    in_tail = jnp.bitwise_count(jnp.arange(2 ** len(tail), dtype=jnp.int32)).astype(jnp.int32)
-    sizes = (in_tail[:, None] + heads.sum(axis=1, dtype=jnp.int32)).ravel()
+    sizes = block_sizes(heads, len(tail))
     scores = objective.criterion.score(Statistics(model.losses(unexplained, validation)), sizes, sizes)
     fits = (sizes >= objective.smallest) & (sizes <= jnp.minimum(objective.largest, objective.most_columns))
-    return jnp.where(fits & ~jnp.isnan(unexplained) & (scores > -jnp.inf), scores, jnp.inf), sizes
+    return jnp.where(fits & ~jnp.isnan(unexplained) & (scores > -jnp.inf), scores, jnp.inf)
+
+
+def block_sizes(heads: Masks, tail: int) -> Int[Array, "tails 1"]:
+    return np.bitwise_count(np.arange(2**tail))[:, None].astype(np.int32) + heads[0].sum(dtype=jnp.int32)

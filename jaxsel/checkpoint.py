@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from jaxsel import formats
 from jaxsel.criteria import Fit
 from jaxsel.data.design import Design
 from jaxsel.driver import Snapshot
 from jaxsel.models.standardise import row_blocks
 from jaxsel.settings import Settings
 from jaxsel.storage import PathLike, write_atomically
-
-FORMAT = 1
 
 
 def fingerprint(design: Design, settings: Settings, *others: Any) -> str:
@@ -40,24 +39,8 @@ def fingerprint(design: Design, settings: Settings, *others: Any) -> str:
     return digest.hexdigest()
 
 
-def check_header(header: Any, kind: str, expected: str, where: str) -> None:
-    """Refuse what is not this program's, is from a later release, or is from another job."""
-    if (
-        not isinstance(header, dict)
-        or header.get("kind") != kind
-        or not isinstance(header.get("format"), int)
-    ):
-        raise ValueError(f"{where} is not a jaxsel {kind}; choose another path")
-    if header["format"] > FORMAT:
-        raise ValueError(f"{where} has format {header['format']}, and this jaxsel reads {FORMAT}: upgrade it")
-    if header.get("fingerprint") != expected:
-        raise ValueError(
-            f"{where} holds a {kind} of other data or settings; choose another path or remove it"
-        )
-
-
 def save(path: PathLike, snapshot: Snapshot, identity: str, about: dict[str, Any]) -> None:
-    header = {"kind": "checkpoint", "format": FORMAT, "fingerprint": identity, **about}
+    header = formats.header("checkpoint", identity) | about
     header |= {"legs": snapshot.legs, "seconds": snapshot.seconds}
     buffer = io.BytesIO()
     np.savez(buffer, *snapshot.arrays, header=np.frombuffer(json.dumps(header).encode(), np.uint8))
@@ -77,5 +60,5 @@ def load(path: PathLike, identity: str) -> Snapshot | None:
             arrays = [archive[f"arr_{at}"] for at in range(len(archive.files) - 1)]
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise ValueError(f"{where} is cut short or is not a checkpoint; remove it to start afresh") from error
-    check_header(header, "checkpoint", identity, where)
+    formats.check_header(header, "checkpoint", identity, where)
     return Snapshot(header["legs"], arrays, header["seconds"])

@@ -1,17 +1,14 @@
 """From a search's findings to the result: ties settled, neighbours weighed and the winner refitted."""
 
-import platform
-from functools import cache
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
-from jaxsel import __version__
 from jaxsel.data.design import Name
 from jaxsel.data.encoding import Encoding
 from jaxsel.data.names import counted
 from jaxsel.findings import Findings, Variables
+from jaxsel.formats import versions
 from jaxsel.problem import Problem
 from jaxsel.refit import Refit, refit
 from jaxsel.result import Improvement, Role, Selection, Subset
@@ -29,12 +26,6 @@ class Review(NamedTuple):
     """The best of its neighbours that meet the constraints, with their scores."""
     roles: tuple[Role, ...]
     fit: Refit
-
-
-@cache
-def versions() -> dict[str, str]:
-    packages = {"jax": jax.__version__, "numpy": np.__version__, "python": platform.python_version()}
-    return {"jaxsel": __version__, **packages}
 
 
 def conclude(problem: Problem, method: Method, found: Findings, seed: int, seconds: float) -> Selection:

@@ -57,7 +57,8 @@ class Run:
         seconds: float = 0.0,
         saved: Snapshot | None = None,
     ) -> None:
-        self.plan, self.seed, self.answer = plan, seed, None
+        self.plan, self.seed = plan, seed
+        self.answer: Any = None
         self.seconds = seconds + (saved.seconds if saved else 0.0)
         self.deadline = np.inf if time_limit is None else self.seconds - seconds + time_limit
         self.leg: Any = None

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxsel.arrays import apart
 from jaxsel.models.base import Part, Slots
 from jaxsel.models.elimination import REDUNDANT, Factor, dependencies, eliminate
 from jaxsel.models.linear import regress
@@ -16,10 +17,10 @@ def drop_costs(
 ) -> Float[Array, " K"]:
     """The least that dropping each slot's variable adds. `same` says which slots belong to one variable."""
     # Others may stand in for a column that takes part in a dependency.
-    needed = factor.kept & (jnp.abs(dependencies(factor, filled)).max(axis=0) < 1e-7)
+    needed = factor.kept & (apart(dependencies(factor, filled) ** 2).sum(axis=0) < 1e-14)
     root, coef = factor.root, jnp.where(needed, coef, 0.0)
     if same is None:
-        return jnp.where(needed, coef**2 / (root**2).sum(axis=0), 0.0)
+        return jnp.where(needed, coef**2 / apart(root**2).sum(axis=0), 0.0)
     block = jnp.where(same & needed & needed[:, None], root.T @ root, 0.0)
     return same @ (eliminate(block, needed).root @ coef) ** 2
 
@@ -53,14 +54,17 @@ def prefixes(part: Part, slots: Slots, first: Int[Array, ""], window: int) -> Pr
         d, c = variance[at], covariance[at]
         slope = schur * (1 / d)[:, None]
         left = d - slope * schur
-        gain = gains[at][:, None] + jnp.where(left > REDUNDANT, (c - slope * c[:, None]) ** 2 / left, 0.0)
+        gain = jnp.where(left > REDUNDANT, gains[at][:, None] + (c - slope * c[:, None]) ** 2 / left, 0.0)
         return schur - upper[at, :, None] * upper[at], gain.max()
 
-    schur = upper.T @ (upper * (index >= first)[:, None])
+    schur = (
+        jnp.where((index >= first) & (index <= index[:, None]), factor.table.T, 0.0) * factor.scale[:, 0]
+    ) @ upper
     pairs = lax.scan(best_pair, schur, jnp.minimum(first + jnp.arange(window), count - 1))[1]
     tried = (index >= first) & (index < first + window)
-    with_two = jnp.where(tried, alone - pairs[jnp.clip(index - first, 0, window - 1)], -jnp.inf)
-    return Prefixes(alone, alone - gains.max(axis=1), with_two, index <= factor.kept.argmin())
+    with_one = alone - apart(gains).max(axis=1)
+    with_two = jnp.minimum(alone - pairs[jnp.clip(index - first, 0, window - 1)], with_one)
+    return Prefixes(alone, with_one, jnp.where(tried, with_two, -jnp.inf), index <= factor.kept.argmin())
 
 
 def residual_moments(
@@ -87,17 +91,22 @@ def all_subsets(moments: list[Float[Array, "T+1 T+1 heads"]]) -> list[Float[Arra
     Each round doubles the batch, without and with one more column. Leaf `heads * b + h` holds head h
     and the tail columns that are set in b's bits.
     """
-    taken = jnp.array([False, True])[:, None]
     while len(moments[0]) > 1:
-        pivot = moments[0][0, 0]
-        slope = moments[0][1:, 0] / jnp.where(pivot > REDUNDANT, pivot, jnp.nan)
-        changes = [slope[:, None] * moments[0][0, 1:]]
-        for held in moments[1:]:
-            half = held[0, 1:] - 0.5 * held[0, 0] * slope
-            changes.append(slope[:, None] * half + half[:, None] * slope)
-        pairs = zip(moments, changes, strict=True)
-        doubled = [
-            matrix[1:, 1:, None] - jnp.where(taken, change[:, :, None], 0.0) for matrix, change in pairs
-        ]
-        moments = [matrix.reshape(len(slope), len(slope), -1) for matrix in doubled]
+        # The condition always holds. It stops XLA from fusing the rounds, and so from working each out
+        # again for every cell of the next; an optimisation barrier does not.
+        size, _, batch = moments[0].shape
+        blank = [jnp.zeros((size - 1, size - 1, 2, batch))] * len(moments)
+        moments = lax.cond(moments[0][0, 0, 0] != -1.0, _double, lambda _, blank=blank: blank, moments)
+        moments = [matrix.reshape(size - 1, size - 1, -1) for matrix in moments]
     return [matrix[0, 0] for matrix in moments]
+
+
+def _double(moments: list[Array]) -> list[Array]:
+    pivot = moments[0][0, 0]
+    slope = moments[0][1:, 0] / jnp.where(pivot > REDUNDANT, pivot, jnp.nan)
+    changes = [slope[:, None] * moments[0][0, 1:]]
+    for held in moments[1:]:
+        half = held[0, 1:] - 0.5 * held[0, 0] * slope
+        changes.append(slope[:, None] * half + half[:, None] * slope)
+    taken, pairs = jnp.array([False, True])[:, None], zip(moments, changes, strict=True)
+    return [matrix[1:, 1:, None] - jnp.where(taken, change[:, :, None], 0.0) for matrix, change in pairs]

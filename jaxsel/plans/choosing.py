@@ -57,7 +57,7 @@ def _auto(problem: Problem, start: Variables, found: Findings) -> Legs:
         yield from proving.branch_and_bound(problem, found, 10 * CHEAP_PROOF)
     elif proving.enumeration(problem)[1] <= CHEAP_PROOF:
         yield from proving.enumerate_all(problem, found)
-    if found.stopped in (Stop.NOT_YET, Stop.FINISHED) or not found.scores and not found.cut_short:
+    if found.stopped in (Stop.NOT_YET, Stop.FINISHED) or (not found.scores and not found.cut_short):
         yield from search(problem, Tabu(), start, found)
         worth_a_try = free <= (40 if closed_form else 20) and problem.usable_columns < 64
         if worth_a_try and proving.can_branch(problem) and not found.cut_short:
@@ -73,7 +73,7 @@ def _exact(problem: Problem, start: Variables, found: Findings) -> Legs:
         f"exact search of {counted(free, 'variable')}, some {proving.count_subsets(problem):.0e} subsets, is too "
         'large to finish: narrow size=, give time_limit= for the best found by then, or use method="auto"'
     )
-    if seconds <= CHEAP_PROOF or not branches and seconds <= LONGEST_PROOF and not limited:
+    if seconds <= CHEAP_PROOF or (not branches and seconds <= LONGEST_PROOF and not limited):
         yield from proving.enumerate_all(problem, found)
         return
     if not branches and seconds > LONGEST_PROOF and not limited:

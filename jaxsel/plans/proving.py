@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from jaxsel.arrays import bucket
 from jaxsel.bounds import has_blocks, has_bound
 from jaxsel.findings import Findings
 from jaxsel.plans.legs import Legs, run_leg
@@ -12,7 +13,7 @@ from jaxsel.search.branching import Branching
 from jaxsel.search.enumeration import Enumeration
 
 TAIL = 12
-BLOCK_COST = 6e-9
+BLOCK_COST = 1.3e-8
 """Rough seconds a subset where whole blocks are scored by elimination."""
 MOST_BRANCHED = 255
 """Columns in a branch and bound, whose every node fits them all."""
@@ -51,7 +52,7 @@ def enumerate_all(problem: Problem, found: Findings) -> Legs:
 
 def branch_and_bound(problem: Problem, found: Findings, seconds: float = np.inf) -> Legs:
     """Prove `found`, or improve on it. The time is a count of steps, so that a seed gives one result."""
-    objective = problem.objective(slots_holding(problem.usable_columns))
+    objective = problem.objective(bucket(problem.usable_columns + 1, least_step=8, per_octave=8))
     step = 1e-4 + (4e-7 * objective.slots**2 if objective.model.closed_form else 2 * objective.fit_cost)
     method = Branching(int(min(seconds / step + 1, Branching.most_steps)))
     yield from run_leg(problem, objective, method, (), found, every_size=problem.name == "loss")

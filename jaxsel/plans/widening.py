@@ -70,7 +70,7 @@ def _promising(problem: Problem, found: Findings) -> bool:
     size, free, n = len(found.best), int(problem.free.sum()), problem.n[0]
     if problem.design.model == "logistic" and math.log(n) * (problem.cap + 2) > found.score:
         return False
-    if problem.cap <= 24 and free <= 10 * n or len(problem.columns_of(found.best)) >= 0.6 * problem.cap:
+    if (problem.cap <= 24 and free <= 10 * n) or len(problem.columns_of(found.best)) >= 0.6 * problem.cap:
         return True
     around = survey(problem, found.best)
     penalty = math.log(n) + 2 * math.log(max(free - size, 1) / (size + 1))

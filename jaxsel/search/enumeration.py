@@ -7,7 +7,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxsel.arrays import positions, pytree, running_count, static
-from jaxsel.bounds import block_scores
+from jaxsel.bounds import block_scores, block_sizes
 from jaxsel.objective import Mask, Masks, Objective
 from jaxsel.search.base import Method, Progress, Report, Stop
 
@@ -56,20 +56,25 @@ class Enumeration(Method):
     def step(self, objective: Objective, state: State, key: PRNGKeyArray) -> tuple[State, Report]:
         count = self._heads(objective)
         ranks = state.done + jnp.arange(count)
-        wanted = ranks < state.before[-1]
+        # A step keeps to heads of one size, so that a penalty is worked out once for a whole row of the block.
+        end = jnp.where(state.before > state.done, state.before, state.before[-1]).min()
+        wanted = ranks < end
         number = running_count(objective.free) - 1
         in_tail = objective.free & (number >= objective.free.sum() - self.tail)
         heads = unrank(state, ranks)[:, number] & objective.free & ~in_tail | objective.forced
         if self.tail:
-            scores, sizes = block_scores(objective, heads, positions(in_tail, self.tail))
-            scores = jnp.where(jnp.tile(wanted, 2**self.tail), scores, jnp.inf)
+            scores = block_scores(objective, heads, positions(in_tail, self.tail))
         else:
-            scores, sizes = objective.score(heads, wanted), heads.sum(axis=1, dtype=jnp.int32)
+            scores = objective.score(heads, wanted)[None]
 
-        leaves, found = self._worth_keeping(objective, scores, sizes)
+        leaves, found = self._worth_keeping(
+            objective, jnp.where(wanted, scores, jnp.inf), block_sizes(heads, self.tail)
+        )
         bits = (leaves // count)[:, None] >> jnp.maximum(running_count(in_tail) - 1, 0) & 1
         masks = heads[leaves % count] | in_tail & (bits == 1)
-        return state._replace(done=state.done + count), Report(masks, found, wanted.sum() * 2**self.tail)
+        return state._replace(done=jnp.minimum(state.done + count, end)), Report(
+            masks, found, wanted.sum() * 2**self.tail
+        )
 
     def stop(self, objective: Objective, state: State, progress: Progress) -> Int[Array, ""]:
         return jnp.where(state.done >= state.before[-1], Stop.PROVEN, Stop.NOT_YET)
@@ -86,15 +91,27 @@ class Enumeration(Method):
         """Of the scores under the ceiling, the `top` lowest and the lowest of each size. Mostly there are none."""
         ceiling = objective.ceiling + objective.criterion.tolerance(objective.ceiling)
         scores = jnp.where(scores <= ceiling.at[sizes].get(mode="clip"), scores, jnp.inf)
-        rows = min(self.top + objective.slots, len(scores))
+        count, width = min(self.top + self.tail, scores.size), scores.shape[1]
 
         def take(carry: tuple[Array, ...]) -> tuple[Array, ...]:
-            scores, leaves, found, seen, count = carry
-            at = scores.argmin()
-            leaves, found = leaves.at[count].set(at), found.at[count].set(scores[at])
-            seen = seen.at[sizes[at]].set(True)
-            spent = (count + 1 >= self.top) & seen.at[sizes].get(mode="clip")
-            return jnp.where(spent, jnp.inf, scores).at[at].set(jnp.inf), leaves, found, seen, count + 1
+            lowest, leaves, found, seen, at = carry
+            row = lowest.argmin()
+            left = jnp.where(
+                (leaves == row * width + jnp.arange(width)[:, None]).any(axis=1), jnp.inf, scores[row]
+            )
+            column = left.argmin()
+            leaves, found = leaves.at[at].set(row * width + column), found.at[at].set(left[column])
+            seen |= sizes[:, 0] == sizes[row, 0]
+            lowest = jnp.where(
+                seen & (at + 1 >= self.top), jnp.inf, lowest.at[row].set(left.at[column].set(jnp.inf).min())
+            )
+            return lowest, leaves, found, seen, at + 1
 
-        first = (scores, jnp.zeros(rows, int), jnp.full(rows, jnp.inf), jnp.zeros(objective.slots, bool), 0)
-        return lax.while_loop(lambda carry: (carry[0].min() < jnp.inf) & (carry[4] < rows), take, first)[1:3]
+        first = (
+            scores.min(axis=1),
+            jnp.full(count, -1),
+            jnp.full(count, jnp.inf),
+            jnp.zeros(len(sizes), bool),
+            0,
+        )
+        return lax.while_loop(lambda carry: (carry[0].min() < jnp.inf) & (carry[4] < count), take, first)[1:3]

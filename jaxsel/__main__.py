@@ -1,0 +1,3 @@
+from jaxsel.cli import main
+
+main()

@@ -1,0 +1,208 @@
+"""`jaxsel select`, `jaxsel sweep` and `jaxsel predict`."""
+
+import json
+import re
+import sys
+import warnings
+from contextlib import ExitStack
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import jaxsel
+from jaxsel.cli.options import Reading, Task, with_shared_options
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+METHODS = "auto, exact, tabu, local, anneal, jaya, tbo, tlbo, ga, forward, backward or stepwise"
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Plot = Annotated[Path | None, Option(help="Draw the result in a PNG, SVG or PDF.", metavar="FILE")]
+
+
+@app.callback(invoke_without_command=True)
+def about(
+    context: typer.Context, version: Annotated[bool, Option("--version", help="Print the version.")] = False
+) -> None:
+    """Find which columns belong in a linear, logistic or discriminant model."""
+    if version or context.invoked_subcommand is None:
+        print(f"jaxsel {jaxsel.__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+@app.command()
+@with_shared_options
+def select(
+    task: Task,
+    reading: Reading,
+    method: Annotated[
+        str, Option(help=f"{METHODS}; with settings, jaya:population=50.", metavar="NAME")
+    ] = "auto",
+    seed: Annotated[int, Option(help="One seed gives one result.", metavar="N")] = 0,
+    checkpoint: Annotated[
+        Path | None, Option(help="Save the search here, and resume it.", metavar="FILE")
+    ] = None,
+    out: Annotated[Path | None, Option(help="Save the result as JSON, for predict.", metavar="FILE")] = None,
+    plot: Plot = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the best subset of a table's columns."""
+    _check_outputs([task.file, checkpoint], out, plot)
+    arguments = task.arguments(reading)
+    _keep_compilations()
+    best = jaxsel.select(**arguments, method=method, seed=seed, checkpoint=checkpoint)
+    print(best.to_json() if as_json else best, flush=True)
+    if out is not None:
+        best.to_json(out)
+    if plot is not None:
+        best.plot(plot)
+
+
+@app.command()
+@with_shared_options
+def sweep(
+    task: Task,
+    reading: Reading,
+    methods: Annotated[str, Option(help=f"Some of {METHODS}.", metavar="A,B")] = "auto",
+    seeds: Annotated[
+        str, Option(help="How many, or a range such as 100:200 that leaves out its end.", metavar="N")
+    ] = "100",
+    resample: Annotated[str | None, Option(help="bootstrap, subsample or a fraction.", metavar="HOW")] = None,
+    out: Annotated[Path | None, Option(help="Save each run here; a rerun resumes.", metavar="DIR")] = None,
+    scheduler: Annotated[str | None, Option(help="A Dask scheduler to run on.", metavar="ADDRESS")] = None,
+    batch: Annotated[int | None, Option(help="Seeds to run together on a device.", metavar="N")] = None,
+    plot: Plot = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run methods over many seeds, or over resampled rows."""
+    if not re.fullmatch(r"\d+(:\d+)?", seeds):
+        raise ValueError(f"seeds= must be a count such as 100 or a range such as 100:200, not {seeds!r}")
+    if out is None or plot is None or plot.parent != out:
+        _check_outputs([task.file], None, plot)
+    arguments = task.arguments(reading) | {
+        "seeds": range(*map(int, seeds.split(":"))),
+        "methods": methods.split(","),
+    }
+    arguments["resample"] = float(resample) if resample and re.fullmatch(r"\d*\.\d+", resample) else resample
+    _keep_compilations()
+    with ExitStack() as stack:
+        if scheduler is not None:
+            try:
+                from distributed import Client
+            except ImportError:
+                raise ValueError("--scheduler needs Dask: install jaxsel with its cluster extra") from None
+            arguments["executor"] = stack.enter_context(Client(scheduler, timeout=10)).get_executor()
+        result = jaxsel.sweep(**arguments, out=out, batch=batch)
+    if as_json:
+        tables = {
+            "summary": result.summary().reset_index(),
+            "frequency": result.frequency.reset_index(),
+            "runs": result.runs,
+        }
+        rows = {
+            name: table.astype(object).where(table.notna(), None).to_dict("records")
+            for name, table in tables.items()
+        }
+        print(json.dumps({"complete": result.complete, **rows}))
+    else:
+        print(result)
+    if not result.complete:
+        raise typer.Exit(130)
+    if plot is not None:
+        result.plot(plot)
+
+
+@app.command()
+@with_shared_options
+def predict(
+    result: Annotated[Path, Argument(help="What select saved with --out, or printed with --json.")],
+    file: Annotated[Path, Argument(help="A table with the chosen columns.")],
+    reading: Reading,
+    out: Annotated[
+        Path | None, Option(help="Write the CSV here instead of printing it.", metavar="FILE")
+    ] = None,
+) -> None:
+    """Apply a saved result to new rows. A classifier also gives the chance of its second class."""
+    import pandas as pd
+
+    from jaxsel.storage import write_csv
+
+    _check_outputs([result, file], out, None)
+    best, table = jaxsel.load(result), reading.read(file)
+    predictions = pd.DataFrame({"prediction": best.predict(table)})
+    if best.classes is not None:
+        predictions[f"probability of {best.classes[1]}"] = best.predict_proba(table)[:, 1]
+    text = write_csv(predictions, out)
+    if out is None:
+        print(text, end="")
+
+
+def _check_outputs(inputs: list[Path | None], out: Path | None, plot: Path | None) -> None:
+    """Find a bad path before the search, not after it."""
+    taken = {path.resolve() for path in inputs if path is not None}
+    for path in filter(None, (out, plot)):
+        if path.resolve() in taken:
+            raise ValueError(
+                f"{str(path)!r} is named twice, and writing it would lose the other; choose another name"
+            )
+        if path.is_dir() or not path.parent.is_dir():
+            raise ValueError(f"cannot write {str(path)!r}: it is a folder, or its folder does not exist")
+        taken.add(path.resolve())
+    if plot is not None:
+        from jaxsel.plots import check_path
+
+        check_path(plot)
+
+
+def _keep_compilations() -> None:
+    """Compiling is most of a small job's time, so keep the programs in the user's own cache folder."""
+    import jax
+    import platformdirs
+
+    if not jax.config.jax_compilation_cache_dir:
+        jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("jaxsel")))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    # A cache that is full, read-only or damaged only costs time.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+
+
+def _as_flags(message: str) -> str:
+    """The library's `time_limit=` and `missing="drop-rows"`, as they are typed here. Quoted names stay."""
+    names = [field.name for kind in (Task, Reading) for field in fields(kind)]
+    names += ["method", "methods", "seed", "seeds", "resample", "batch", "checkpoint"]
+    pattern = rf"""(?<!\w)'[^']*'|\b({"|".join(names)})=(?:"([^"]*)"|(\d+))?"""
+
+    def flag(match: re.Match[str]) -> str:
+        return (
+            f"--{match[1].replace('_', '-')} {match[2] or match[3] or ''}".strip() if match[1] else match[0]
+        )
+
+    return re.sub(pattern, flag, message)
+
+
+def main() -> None:
+    """Bad input ends in one line on standard error and status 2."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        sys.exit(app(prog_name="jaxsel", standalone_mode=False))
+    except ValueError as error:
+        message = _as_flags(str(error))
+    except OSError as error:
+        message = f"{error.filename!r}: {error.strerror}" if error.filename else str(error)
+    except MemoryError as error:
+        message = f"the job does not fit in memory. {error}"
+    except typer.Abort:
+        sys.exit(130)
+    except Exception as error:
+        # Typer does not export the class of its usage errors.
+        if not hasattr(error, "format_message"):
+            raise
+        message = error.format_message()
+    print("jaxsel:", " ".join(message.split()), file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,154 @@
+"""`sweep`: hands out seeds, and collects and saves their runs."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from typing import Any
+
+from jaxsel.checkpoint import fingerprint
+from jaxsel.console import Console
+from jaxsel.devices import computing_on, cores, find_devices
+from jaxsel.job import Job
+from jaxsel.methods import label, resolve
+from jaxsel.search.base import Method
+from jaxsel.settings import check_seed, is_whole
+from jaxsel.storage import PathLike
+from jaxsel.sweeps.folder import Folder
+from jaxsel.sweeps.result import Record, Sweep
+from jaxsel.sweeps.worker import GPU_BATCH, Worker
+
+MOST_SEEDS = 1_000_000
+MOST_THREADS = 8
+"""Past this, the driver's share of Python keeps the threads waiting for each other."""
+
+
+def sweep(
+    X: Any,
+    y: Any,
+    *,
+    seeds: int | Iterable[int] = 100,
+    methods: Any = ("auto",),
+    resample: str | float | None = None,
+    executor: Executor | None = None,
+    out: PathLike | None = None,
+    batch: int | None = None,
+    progress: bool | None = None,
+    device: Any = None,
+    **options: Any,
+) -> Sweep:
+    """Run each method with each seed. A run gives what `select` gives with that method and seed.
+
+    Args:
+        X: As for `select`.
+        y: As for `select`.
+        seeds: The seeds, or how many, from 0.
+        methods: Names or objects, or a mapping from your own labels to them.
+        resample: "bootstrap", "subsample" (half the rows) or a fraction: each seed draws its own rows.
+        executor: Where to run, such as a Dask client's `get_executor()`. By default, on the local devices.
+        out: A folder in which each run is saved as it ends. A rerun does only what is missing.
+        batch: How many seeds to `vmap` together. By default one on a CPU, and what fits on a GPU.
+        progress: As for `select`.
+        device: "cpu", "cuda" or one device such as "cuda:1", on whichever machine does the work.
+        **options: Those of `select` that define the problem or stop a run.
+    """
+    seeds, named = _seeds(seeds), _named(methods)
+    if batch is not None and not (is_whole(batch) and batch >= 1):
+        raise ValueError(f"batch= must be a whole number from 1 up, not {batch!r}")
+    devices = find_devices(device if executor is None else None)
+    job = Job.of(X, y, resample, **options)
+    worker, folder = Worker(job, device), None
+    with computing_on(devices[0]):
+        worker.problem(seeds[0], devices[0])
+        if out is not None:
+            # A run that its time limit ended is finished, so here the limit is one of the settings.
+            folder = Folder(
+                out,
+                fingerprint(job.design, job.settings, job.fraction, job.resample, job.settings.time_limit),
+            )
+    done: dict[tuple[str, int], Record] = {}
+    if folder is not None:
+        saved = (
+            (name, seed, folder.find(label(method), seed)) for name, method in named.items() for seed in seeds
+        )
+        done = {(name, seed): record._replace(method=name) for name, seed, record in saved if record}
+        folder.begin({"inputs": list(job.design.inputs), "same_rows": not job.varies})
+
+    on_cpu = (
+        devices[0].platform == "cpu" if device is None or executor is None else str(device).startswith("cpu")
+    )
+    share = batch or (GPU_BATCH if not on_cpu else 1 if executor is None else 4)
+    planned = len(named) * len(seeds)
+    with Console(progress, saving=folder is not None) as console, ExitStack() as stack:
+        window, shared = 4096, worker
+        if executor is None:
+            threads = max(len(devices), min(cores(), MOST_THREADS) if on_cpu else 1)
+            window, pool = 2 * threads, stack.enter_context(ThreadPoolExecutor(threads))
+            stack.callback(setattr, worker, "stopping", True)
+        else:
+            pool, shared = executor, _send_once(executor, worker)  # type: ignore[assignment]
+        for name, method in named.items():
+            missing = [seed for seed in seeds if (name, seed) not in done]
+            shares = (missing[at : at + share] for at in range(0, len(missing), share))
+            tasks = (pool.submit(Worker.run, shared, name, method, some, batch) for some in shares)
+            for record in _finished(tasks, window, executor is None, console):
+                if folder is not None:
+                    folder.save(label(method), record)
+                done[name, record.seed] = record
+                console.show(lambda: f"{len(done):,} of {planned:,} runs")
+    records = tuple(done[name, seed] for name in named for seed in seeds if (name, seed) in done)
+    result = Sweep(records, job.design.inputs, not job.varies, planned)
+    if folder is not None and records:
+        folder.write_tables(result)
+    return result
+
+
+def _finished(
+    tasks: Iterator[Future], window: int, compile_first: bool, console: Console
+) -> Iterator[Record]:
+    """Keep `window` tasks going. With `compile_first`, the first runs alone, and the rest reuse its program."""
+    pending: set[Future] = set()
+    limit = 1 if compile_first else window
+    try:
+        while console.signal is None:
+            while len(pending) < limit and (task := next(tasks, None)):
+                pending.add(task)
+            if not pending:
+                return
+            ended, pending = wait(pending, 0.2, FIRST_COMPLETED)
+            for task in sorted(ended, key=lambda task: task.exception() is not None):
+                limit = window
+                yield from task.result()
+    finally:
+        for task in pending:
+            task.cancel()
+
+
+def _send_once(executor: Executor, worker: Worker) -> Any:
+    """Under Dask, a reference to the data, which each worker then fetches once.
+
+    It is a task's result and not scattered, so that the scheduler can remake it if its holders die.
+    """
+    client = getattr(executor, "_client", None)
+    return worker if client is None else client.submit(Worker, worker.job, worker.device, pure=False)
+
+
+def _seeds(seeds: Any) -> list[int]:
+    if is_whole(seeds):
+        seeds = range(seeds)
+    if not isinstance(seeds, Iterable):
+        raise ValueError(f"seeds= must be a count or a list of seeds, not {seeds!r}")
+    checked = [check_seed(seed) for seed, _ in zip(seeds, range(MOST_SEEDS + 1), strict=False)]
+    if not 1 <= len(checked) <= MOST_SEEDS or len(set(checked)) < len(checked):
+        raise ValueError(f"seeds= must give from 1 to {MOST_SEEDS:,} seeds, each once")
+    return checked
+
+
+def _named(methods: Any) -> dict[str, Method]:
+    if isinstance(methods, Mapping):
+        named = {str(name): resolve(method) for name, method in methods.items()}
+    else:
+        listed = methods if isinstance(methods, list | tuple) else [methods]
+        named = {label(method): method for method in map(resolve, listed)}
+    if not named:
+        raise ValueError("methods= names no method")
+    return named
