@@ -101,4 +101,9 @@ def map_in_batches(function: Callable[..., T], lanes: int, *arguments: Any) -> T
         return jax.vmap(function)(*arguments)
     # A remainder would be compiled apart, so the batch divides the count.
     batch = max(size for size in range(1, min(lanes, count) + 1) if count % size == 0)
-    return lax.map(lambda item: function(*item), arguments, batch_size=batch if batch > 1 else None)
+    if batch == 1:
+        return lax.map(lambda item: function(*item), arguments)
+    # By hand, because `lax.map`'s own `batch_size` fails on an empty array.
+    batches = jax.tree.map(lambda leaf: leaf.reshape(count // batch, batch, *leaf.shape[1:]), arguments)
+    results = lax.map(lambda items: jax.vmap(function)(*items), batches)
+    return jax.tree.map(lambda leaf: leaf.reshape(count, *leaf.shape[2:]), results)

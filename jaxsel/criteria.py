@@ -74,8 +74,12 @@ class Criterion:
         if callable(self.kind):
             value = self.kind(Fit(loss, n, k.astype(loss.dtype), size.astype(loss.dtype)))
             return jnp.asarray(value, loss.dtype) + jnp.zeros_like(loss)
-        if self.kind != "information":
-            return loss if self.kind == "loss" else statistics.hits[at]
+        if self.kind == "loss":
+            return loss
+        if self.kind == "accuracy":
+            # A sum of shares carries rounding errors, and a count of rows should not.
+            hits = statistics.hits[at] * n
+            return jnp.where(jnp.abs(hits - jnp.round(hits)) < 1e-6, jnp.round(hits), hits) / n
         m = k + self.small_sample
         correction = jnp.where(m < n - 1, 2 * m * (m + 1) / (n - m - 1), jnp.inf)
         penalty = self.per_column[at] * (k + 1) + jnp.where(self.small_sample > 0, correction, 0.0)

@@ -42,6 +42,8 @@ class Neighbourhood(NamedTuple):
     scores: Float[Array, "K P"]
     """Exact if the objective is `closed_form`, else a ranking. Sizes outside the limits are scored too."""
     sizes: Int[Array, "K P"]
+    losses: Float[Array, "K P"]
+    """On the training rows."""
 
 
 class Move(NamedTuple):
@@ -96,7 +98,7 @@ class Objective:
         """How many of a ranking's best neighbours are refitted."""
         if self.closed_form:
             return 0
-        return 8 if self.model.closed_form or self.model.counts_hits else 4
+        return 8 if self.model.closed_form or self.model.counts_hits or self.owner is not None else 4
 
     @property
     def fit_cost(self) -> float:
@@ -104,7 +106,7 @@ class Objective:
         k, parts = self.slots, self.model.parts
         rows = sum(len(part.y) for part in parts)
         if not self.model.closed_form:
-            return 2e-5 + rows * (k * k * 1e-10 + k * 2e-9 + 2e-8)
+            return 2e-5 + rows * (k * k * 4e-11 + k * 1e-9 + 3e-8)
         work = k * k * 2e-9 * (2 if self.aliased and self.owner is not None else 1) + 5e-7
         return work + rows * k * ((k * 4e-11 if parts[0].gram is None else 0) + 1e-9 * self.model.counts_hits)
 
@@ -117,7 +119,7 @@ class Objective:
             4e-11 * (parts[0].gram is None or not self.model.closed_form) + 4e-10 * self.model.counts_hits
         )
         per_neighbour = (2e-9 + k * 6e-11) * (2 * len(parts) - 1) + rows * per_row
-        return k * len(parts[0].xy) * per_neighbour + (2 + self.shortlist / 2) * self.fit_cost
+        return k * len(parts[0].xy) * per_neighbour + (2 + self.shortlist * 0.7) * self.fit_cost
 
     def lanes(self, cost: float) -> int:
         """How many items of this cost to `vmap` together: a CPU's cache holds few, a GPU wants many."""
@@ -215,7 +217,8 @@ class Objective:
         scores = jnp.where(
             adds, jnp.where(possible, exchanged, jnp.inf), jnp.where(rows & drops[:, None], dropped, jnp.inf)
         )
-        return Neighbourhood(mask, own, leaving, jnp.where(scores > -jnp.inf, scores, jnp.inf), size + adds)
+        scores = jnp.where(scores > -jnp.inf, scores, jnp.inf)
+        return Neighbourhood(mask, own, leaving, scores, size + adds, statistics.loss[0])
 
     def within_limits(self, around: Neighbourhood) -> Bool[Array, "K P"]:
         """The moves that keep to the size limits, or come nearer to them."""
@@ -240,13 +243,15 @@ class Objective:
             return Move(mask, scores[row, entering], leaving, entering, around.own.warm, evaluations)
 
         count = min(shortlist or self.shortlist, scores.size)
-        # Exchanges outnumber adds and drops, and would crowd them out with optimistic estimates.
-        flips = jnp.append(scores[-1], scores[:, -1])
-        bar = flips[smallest(flips, min(count // 2, len(flips)))[-1]]
-        flip = (around.sizes != around.sizes[-1, -1]) & (scores <= bar) & jnp.isfinite(scores)
-        rows, entering = jnp.divmod(
-            smallest(jnp.where(flip, -jnp.inf, scores).ravel(), count), len(self.free)
-        )
+        # Half the places go by a second opinion. Estimated hits miss a rare, strong predictor, which the loss
+        # does not; and exchanges would crowd out the adds and drops, which they far outnumber.
+        if self.criterion.kind == "accuracy":
+            second = jnp.where(jnp.isfinite(scores), around.losses, jnp.inf).ravel()
+        else:
+            second = jnp.where(around.sizes != around.sizes[-1, -1], scores, jnp.inf).ravel()
+        reserved, order = smallest(second, count // 2), scores.ravel()
+        order = order.at[reserved].set(jnp.where(jnp.isfinite(second[reserved]), -jnp.inf, order[reserved]))
+        rows, entering = jnp.divmod(smallest(order, count), len(self.free))
         leaving, wanted = around.leaving[rows], jnp.isfinite(scores[rows, entering])
         masks = jax.vmap(self.exchange, (None, 0, 0))(around.mask, leaving, entering)
         lanes = self.lanes(self.fit_cost)

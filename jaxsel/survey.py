@@ -14,7 +14,9 @@ from jaxsel.problem import Problem
 
 BATCH = 16
 
-_neighbourhood = compiled(lambda objective, mask: objective.neighbourhood(mask)._replace(sizes=None))
+_neighbourhood = compiled(
+    lambda objective, mask: objective.neighbourhood(mask)._replace(sizes=None, losses=None)
+)
 
 
 @compiled

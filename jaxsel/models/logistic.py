@@ -1,111 +1,63 @@
-"""Logistic regression by safeguarded Newton steps on the gathered columns."""
+"""Logistic regression on the gathered columns, with neighbours ranked from the current fit."""
 
 from functools import partial
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxsel.arrays import apart, choose, log, pytree, static
+from jaxsel.arrays import apart, pytree, smallest, static
 from jaxsel.models import least_squares as ls
 from jaxsel.models.base import Fitted, Neighbours, Part, Slots, Statistics
-from jaxsel.models.elimination import Factor, eliminate
 from jaxsel.models.linear import regress
+from jaxsel.models.newton import factorise, newton, respond
 
-MOST_STEPS = 100
-FLAT = 1e-15
-"""The curvature under which Newton leaves a direction alone, as where separated rows have no weight left."""
-
-
-class Response(NamedTuple):
-    """The mean deviance, and each row's weighted residual and curvature."""
-
-    deviance: Float[Array, ""]
-    residuals: Float[Array, " n"]
-    curvature: Float[Array, " n"]
+FOLLOWED = 12
+"""How many of the likeliest adds, and of the likeliest drops, are worked out on the deviance itself."""
 
 
-def respond(part: Part, log_odds: Float[Array, " n"]) -> Response:
-    sign = jnp.where(part.y > 0, 1.0, -1.0)
-    margin = sign * log_odds
-    tail = jnp.exp(-jnp.abs(margin))
-    likelier = 1 / (1 + tail)
-    miss = jnp.where(margin > 0, tail * likelier, likelier)
-    deviance = 2 * part.weights @ apart(log(1 + tail) - jnp.minimum(margin, 0.0))
-    return Response(deviance, apart(part.weights * sign * miss), apart(part.weights * tail * likelier**2))
+def lowest_along(part: Part, log_odds: Array, line: Array) -> Float[Array, ""]:
+    """The least deviance met in a few Newton steps in the length of `line` and the intercept."""
+
+    def improve(point: Array, _: None) -> tuple[Array, Array]:
+        there = respond(part, log_odds + point[0] * line + point[1])
+        total, pull, weighted = (
+            there.curvature.sum() + 1e-300,
+            there.residuals.sum(),
+            apart(there.curvature * line),
+        )
+        mean = weighted.sum() / total
+        step = (there.residuals @ line - pull * mean) / (weighted @ line - total * mean**2 + 1e-300)
+        # Where the quadratic errs, its steps fall short.
+        step = jnp.clip(1.5 * step, -point[0] / 2, 3 * point[0])
+        return point + jnp.stack([step, pull / total - step * mean]), there.deviance
+
+    return jnp.nanmin(lax.scan(improve, jnp.array([1.0, 0.0]), length=3)[1])
 
 
-def factorise(hessian: Float[Array, "K K"]) -> Factor:
-    return eliminate(hessian, jnp.ones(len(hessian), bool), FLAT)
+def corrected(
+    part: Part, x: Array, log_odds: Array, deviance: Array, moves: ls.Exchanges, droppable: Array
+) -> Float[Array, "K C"]:
+    """The quadratic's changes in deviance, with the likeliest adds and drops followed on the deviance itself.
 
-
-class Iterate(NamedTuple):
-    coef: Float[Array, " K"]
-    log_odds: Float[Array, " n"]
-    deviance: Float[Array, ""]
-    step: Float[Array, " K"]
-    decrement: Float[Array, ""]
-    """The fall in the deviance that the step promises."""
-    coarse: Bool[Array, ""]
-    """Whether a float32 Hessian will do."""
-    separated: Bool[Array, ""]
-    converged: Bool[Array, ""]
-    count: Int[Array, ""]
-
-
-def newton(
-    part: Part, x: Float[Array, "K n"], start: Array, ridge: Array, wanted: Array, thrifty: bool
-) -> Iterate:
-    """Minimise the deviance. A step that overshoots is halved, and so is a start worse than zero.
-
-    If `thrifty`, the Hessian is in float32 while it is well conditioned. That sets only how fast the steps
-    converge: where they converge to is set by the gradient, which is always in float64.
+    For a rare, strong predictor the quadratic is too small by a factor of five or more, whether it enters
+    or leaves. A shortlist would miss the add, and fill with drops that are in truth ruinous.
     """
-    shrinkage = jnp.where(jnp.arange(len(x)) < len(x) - 1, ridge, 0.0)
-    x32 = x.astype(jnp.float32)
-
-    def hessian(x: Array, curvature: Array) -> Array:
-        return ((x * curvature.astype(x.dtype)) @ x.T).astype(jnp.float64)
-
-    def improve(old: Iterate) -> Iterate:
-        # On skewed columns Newton's steps fall short, so each is stretched by one Newton step along itself.
-        direction = old.step @ x
-        ahead = respond(part, old.log_odds + direction)
-        stretch = jnp.clip(
-            ahead.residuals @ direction / (ahead.curvature @ apart(direction**2) + 1e-300), -0.5, 1.0
-        )
-        length = 1 + jnp.where((old.decrement > 0) & (ridge == 0), stretch, 0.0)
-        coef, log_odds = old.coef + length * old.step, old.log_odds + length * direction
-
-        response = respond(part, log_odds)
-        deviance = response.deviance + shrinkage @ coef**2
-        gradient = x @ response.residuals - shrinkage * coef
-        both = partial(hessian, x32), partial(hessian, x)
-        curvature = (
-            lax.cond(old.coarse, *both, response.curvature) if thrifty else both[1](response.curvature)
-        )
-        factor = factorise(curvature + jnp.diag(shrinkage))
-        coarse = old.coarse & (factor.pivots >= 1e-4 * curvature.diagonal()).all()
-        step = (factor.root @ gradient) @ factor.root
-        decrement = gradient @ step
-
-        # Once convergence is quadratic, the promised fall is itself right to 1e-12.
-        converged = ~(decrement > 1e-13) | (decrement < jnp.minimum(1e-9, 1e-2 * old.decrement))
-        wrong = (jnp.where(part.y > 0, log_odds, -log_odds) <= 1e-3) & (part.weights > 0)
-        separated, trusted = ~wrong.any() & (ridge == 0), coarse == old.coarse
-        step, decrement = choose(
-            jnp.isfinite(decrement) & trusted & ~separated, (step, decrement), (0 * coef, 0.0)
-        )
-        converged = converged & trusted | separated
-        new = Iterate(coef, log_odds, deviance, step, decrement, coarse, separated, converged, old.count + 1)
-        halved = old._replace(step=old.step / 2, decrement=0.0, count=old.count + 1)
-        return choose(deviance <= old.deviance + 1e-13, new, halved)
-
-    zero, no = jnp.zeros(()), jnp.array(False)
-    at_zero = 0 * start, jnp.zeros_like(part.y), 2 * jnp.log(2.0)
-    first = Iterate(*at_zero, start, zero, jnp.array(thrifty), no, ~wanted, jnp.array(0))
-    return lax.while_loop(lambda it: ~it.converged & (it.count < MOST_STEPS), improve, first)
+    drops, adds = moves.change[:, -1], moves.change[-1]
+    slots = smallest(jnp.where(droppable, drops, jnp.inf), min(FOLLOWED, len(drops)))
+    leaving = -(moves.leaving[slots, -1, None] * moves.inverse[slots]) @ x
+    rises = drops.at[slots].set(
+        lax.map(lambda line: respond(part, log_odds + line).deviance, leaving) - deviance
+    )
+    columns = smallest(adds, FOLLOWED)
+    entering = moves.entering[-1, columns, None] * (part.x[columns] - moves.projection.T[columns] @ x)
+    falls = adds.at[columns].set(
+        jnp.minimum(lax.map(partial(lowest_along, part, log_odds), entering) - deviance, 0.0)
+    )
+    # The share of a drop's cost that remains once the entering column has stood in for it.
+    remaining = jnp.where(drops[:, None] > 1e-7, (moves.change - adds) / drops[:, None], 1.0)
+    return rises[:, None] * jnp.minimum(remaining, 3.0) + falls
 
 
 def with_intercept(part: Part, columns: Int[Array, " K"]) -> Float[Array, "K n"]:
@@ -134,7 +86,7 @@ class Logistic:
         guess = (slopes * (high - low) / jnp.maximum(unexplained, 0.25)).at[-1].set(jnp.log(-low / high))
         start = jnp.where(start.any(), start, guess)
         columns = jnp.where(factor.kept, slots.columns, slots.columns[-1])
-        widths = [w for w in (8, 16, 32, 64) if self.thrifty and count / 4 <= w < count] + [count]
+        widths = [16 if count <= 32 else 32, count] if self.thrifty and count > 16 else [count]
         used = jnp.where(slots.filled, jnp.arange(1, count + 1), 0).max()
         branch = (used >= jnp.array(widths[:-1], int)).sum()
         branches = [partial(self._fit_within, width) for width in widths]
@@ -181,6 +133,8 @@ class Logistic:
                 factor = factorise(block + 1e-12 * jnp.eye(len(x)))
                 moves = ls.exchanges(factor, cross, squares, fitted.coef, gradient, kept)
                 change = moves.change
+                if not self.counts_hits:
+                    change = corrected(part, x, log_odds, response.deviance, moves, kept)
             else:
                 change = moves.quadratic(block, cross, squares) - 2 * moves.linear(
                     x @ response.residuals, gradient

@@ -17,8 +17,6 @@ from jaxsel.problem import MOST_FITTED, Problem
 from jaxsel.search.base import Method, Stop
 from jaxsel.search.tabu import Tabu
 
-QUICK = Tabu(chains=4, agreement=3, patience=40, persistence=6)
-"""For a working set, which the next one corrects."""
 CHEAP_PROOF = 0.2
 """Seconds that `auto` will spend on a proof."""
 LONGEST_PROOF = 3600.0
@@ -43,7 +41,7 @@ def search(problem: Problem, method: Method, start: Variables, found: Findings) 
     elif isinstance(method, Exact):
         yield from _exact(problem, start, found)
     elif method.climbs and is_wide(problem):
-        yield from sift(problem, QUICK if method == Tabu() else method, method, start, found)
+        yield from sift(problem, _quick(problem) if method == Tabu() else method, method, start, found)
     elif method.climbs:
         yield from run(problem, method, start, found)
     else:
@@ -79,7 +77,7 @@ def _exact(problem: Problem, start: Variables, found: Findings) -> Legs:
     if not branches and seconds > LONGEST_PROOF and not limited:
         raise refusal
     # Good subsets lower the ceiling at once, and are the answer if time runs out.
-    yield from search(problem, QUICK if branches else Tabu(), start, found)
+    yield from search(problem, _quick(problem) if branches else Tabu(), start, found)
     if found.cut_short:
         return
     if branches:
@@ -94,6 +92,12 @@ def _exact(problem: Problem, start: Variables, found: Findings) -> Legs:
     else:
         # A proof is out of reach, so the time goes where it can help.
         yield from search(problem, Tabu(agreement=2**28, patience=2**30), found.best, found)
+
+
+def _quick(problem: Problem) -> Tabu:
+    """A short search, for a working set that the next one corrects, or to seed a proof."""
+    chains, agreement = (2, 2) if problem.design.model == "logistic" else (4, 3)
+    return Tabu(None if problem.device.platform != "cpu" else chains, agreement, patience=40, persistence=5)
 
 
 def _forced(problem: Problem) -> Variables:

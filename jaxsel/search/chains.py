@@ -8,8 +8,8 @@ from jaxsel.objective import Mask, Masks, Objective
 from jaxsel.search.base import Method, Progress, until_starts_agree
 from jaxsel.search.draws import Draws, room
 
-DEAR = 3e-4
-"""Seconds a move above which a search runs fewer chains and asks fewer to agree."""
+DEAR, DEARER = 3e-4, 3e-3
+"""Seconds a move above which a search runs fewer chains, for less long, and asks fewer to agree."""
 
 
 @pytree
@@ -27,14 +27,18 @@ class Chains(Method):
             return self.chains
         if objective.accelerated:
             return 256 if objective.move_cost < DEAR else 32
-        return 8 if objective.move_cost < 3 * DEAR else 4
+        return 8 if objective.move_cost < 3 * DEAR else 4 if objective.move_cost < DEARER else 2
 
     def stop(self, objective: Objective, state: object, progress: Progress) -> Int[Array, ""]:
         chains, cost = self.count(objective), objective.move_cost
-        agreement = max(chains, 16 if cost < 2e-5 else 4) if self.agreement is None else self.agreement
-        seconds = 1.5 if objective.closed_form and not objective.model.counts_hits else 4.0
-        steps = int(min(max(seconds / (min(chains, 8) * cost), 60), 4000))
-        return until_starts_agree(progress, agreement, steps if self.patience is None else self.patience)
+        agreement = 64 if objective.criterion.kind == "accuracy" else max(chains, 16 if cost < 2e-5 else 3)
+        seconds = 1.5 if objective.closed_form and not objective.model.counts_hits else 5.0
+        patience = int(min(max(seconds / (min(chains, 8) * cost), 60), 2000))
+        return until_starts_agree(
+            progress,
+            agreement if self.agreement is None else self.agreement,
+            patience if self.patience is None else self.patience,
+        )
 
 
 def first_starts(objective: Objective, draws: Draws, start: Mask, count: int) -> Masks:

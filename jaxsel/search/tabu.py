@@ -8,8 +8,11 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from jaxsel.arrays import choose, map_in_batches, pytree
 from jaxsel.objective import Mask, Masks, Move, Objective, Scores
 from jaxsel.search.base import Report
-from jaxsel.search.chains import Chains, cold, first_starts, fresh_starts
+from jaxsel.search.chains import DEARER, Chains, cold, first_starts, fresh_starts
 from jaxsel.search.draws import Draws
+
+
+BANISHMENT = 15
 
 
 class State(NamedTuple):
@@ -21,6 +24,16 @@ class State(NamedTuple):
     """Of the current start."""
     best_size: Int[Array, " chains"]
     stall: Int[Array, " chains"]
+
+
+class Search(NamedTuple):
+    chains: State
+    best: Mask
+    score: Float[Array, ""]
+    independent: Bool[Array, " chains"]
+    """Whether each chain's start owes nothing to the best subset, and so counts towards agreement."""
+    hard: Bool[Array, ""]
+    """Whether some start has ended short of the best."""
 
 
 def begin(objective: Objective, masks: Masks) -> State:
@@ -60,7 +73,8 @@ def walk(
     tenure = jnp.where(move.mask & ~state.masks, stay_in[:, None], tenure)
     tenure = jnp.where(state.masks & ~move.mask, stay_out[:, None], tenure)
 
-    over = (stall >= (10 + best_size if persistence is None else persistence)) | jnp.isinf(move.score)
+    usual = 10 + best_size if objective.move_cost < DEARER else 6
+    over = (stall >= (usual if persistence is None else persistence)) | jnp.isinf(move.score)
     report = Report(state.masks, scores, move.evaluations.sum(), jnp.where(over, best, jnp.inf))
     return State(move.mask, move.warm, tenure, best, best_size, stall), report, over
 
@@ -75,10 +89,31 @@ class Tabu(Chains):
     name: ClassVar[str] = "tabu"
     climbs: ClassVar[bool] = True
 
-    def init(self, objective: Objective, key: PRNGKeyArray, start: Mask) -> State:
-        return begin(objective, first_starts(objective, Draws(key), start, self.count(objective)))
+    def init(self, objective: Objective, key: PRNGKeyArray, start: Mask) -> Search:
+        masks = first_starts(objective, Draws(key), start, self.count(objective))
+        # Counts of hits have wide plateaus, on which starts agree all too readily.
+        hard = jnp.array(objective.criterion.kind == "accuracy")
+        unscored = jnp.full((), jnp.inf, jnp.float64)
+        return Search(begin(objective, masks), start, unscored, jnp.ones(len(masks), bool), hard)
 
-    def step(self, objective: Objective, state: State, key: PRNGKeyArray) -> tuple[State, Report]:
-        draws = Draws(key)
-        state, report, over = walk(objective, state, draws, self.persistence)
-        return choose(over, begin(objective, fresh_starts(objective, draws, state.best_size)), state), report
+    def step(self, objective: Objective, state: Search, key: PRNGKeyArray) -> tuple[Search, Report]:
+        draws, count = Draws(key), len(state.independent)
+        chains, report, over = walk(objective, state.chains, draws, self.persistence)
+        at = report.scores.argmin()
+        best, score = choose(
+            report.scores[at] < state.score, (report.masks[at], report.scores[at]), state[1:3]
+        )
+        hard = state.hard | (over & objective.better(score, chains.best)).any()
+        ended = jnp.where(over & state.independent, chains.best, jnp.inf)
+
+        # On a hard problem half the starts keep a random part of the best subset, and must do without the
+        # rest of it for a while. That finds the optimum in a third of the moves.
+        independent = draws.bits(count) | ~hard
+        inside = jnp.tile(best & objective.free, (count, 1))
+        barred = draws.one_of(inside) | inside & (draws.uniform(*inside.shape) < draws.uniform(count, 1))
+        varied = begin(objective, best & ~barred)._replace(tenure=barred * jnp.int32(BANISHMENT))
+        restarts = choose(
+            independent, begin(objective, fresh_starts(objective, draws, chains.best_size)), varied
+        )
+        chains, independent = choose(over, (restarts, independent), (chains, state.independent))
+        return Search(chains, best, score, independent, hard), report._replace(ended=ended)

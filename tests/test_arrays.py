@@ -1,0 +1,39 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import stats
+
+from jaxsel import arrays
+from jaxsel.search.draws import Draws
+
+pytestmark = pytest.mark.usefixtures("x64")
+
+
+def test_log_equals_numpys_over_the_whole_range():
+    x = np.concatenate([10.0 ** np.linspace(-300, 300, 2001), 1 + np.linspace(-0.5, 1, 2001), [1 + 1e-12]])
+    np.testing.assert_allclose(arrays.log(jnp.array(x)), np.log(x), rtol=2e-15, atol=0)
+
+
+@pytest.mark.parametrize("length", [40, 700])
+def test_positions_are_those_of_the_set_flags(length):
+    flags = np.random.default_rng(0).random(length) < 10 / length
+    found = np.asarray(arrays.positions(jnp.array(flags), 24))
+    assert found.tolist() == np.flatnonzero(flags).tolist() + [length - 1] * (24 - flags.sum())
+
+
+@pytest.mark.parametrize("lanes", [1, 4, 5, 100])
+def test_mapping_in_batches_keeps_the_order(lanes):
+    doubled = arrays.map_in_batches(
+        lambda x, empty: 2 * x + empty.sum(), lanes, jnp.arange(12.0), jnp.zeros((12, 0))
+    )
+    assert doubled.tolist() == list(range(0, 24, 2))
+
+
+def test_draws_are_uniform_and_independent_between_calls_and_keys():
+    draws = Draws(jax.random.key(0))
+    samples = np.array(
+        [draws.uniform(20_000), draws.uniform(20_000), Draws(jax.random.key(1)).uniform(20_000)]
+    )
+    assert min(stats.kstest(sample, "uniform").pvalue for sample in samples) > 1e-3
+    assert np.abs(np.corrcoef([*samples, np.roll(samples[0], 1)]) - np.eye(4)).max() < 0.03

@@ -1,0 +1,39 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
+
+import jaxsel
+from tests import oracles
+
+
+def test_it_passes_scikit_learns_checks():
+    outcomes = check_estimator(jaxsel.SubsetSelector(), on_skip=None)
+    assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
+
+
+def test_a_grid_search_over_the_size_finds_the_planted_columns():
+    X, y = oracles.problem(n=400)
+    pipeline = make_pipeline(jaxsel.SubsetSelector(criterion="loss"), LinearRegression())
+    search = GridSearchCV(pipeline, {"subsetselector__size": [1, 2, 3]}, cv=3).fit(X, y)
+    assert search.best_estimator_[0].get_support(indices=True).tolist() == [1, 3, 4]
+
+
+def test_a_table_keeps_its_names_and_its_text():
+    X, y = oracles.table()
+    expected = jaxsel.select(X, y).selected
+    selector = pickle.loads(pickle.dumps(jaxsel.SubsetSelector().fit(X, y)))
+    assert "colour" in expected
+    assert selector.get_feature_names_out().tolist() == expected
+    pd.testing.assert_frame_equal(selector.transform(X), X[expected])
+
+
+def test_sample_weights_count_rows_and_a_second_fit_starts_afresh():
+    X, y = oracles.problem()
+    weights = np.resize([0, 1, 5], 120)
+    selector = jaxsel.SubsetSelector().fit(X[:, ::-1], -y).fit(X, y, sample_weight=weights)
+    assert selector.selection_.ranking == jaxsel.select(X, y, weights=weights).ranking

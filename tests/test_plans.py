@@ -1,0 +1,68 @@
+"""Wide tables, large subsets and the automatic criterion, on planted signals."""
+
+import numpy as np
+import pytest
+
+import jaxsel
+from tests import oracles
+
+
+def planted(n, p, k, seed, noise=1.0):
+    rng = np.random.default_rng(seed)
+    X, true = rng.normal(size=(n, p)), np.sort(rng.choice(p, k, replace=False))
+    return X, X[:, true] @ rng.choice([-1.0, 1.0], k) + noise * rng.normal(size=n), true.tolist()
+
+
+@pytest.mark.parametrize(
+    ("n", "p", "name"), [(120, 8, "bic"), (120, 40, "ebic"), (120, 200, "ebic"), (100, 5000, "ebic")]
+)
+def test_pure_noise_selects_next_to_nothing(n, p, name):
+    results = [jaxsel.select(*planted(n, p, 0, seed)[:2]) for seed in range(4)]
+    assert {result.criterion for result in results} == {name}
+    assert sum(result.size for result in results) <= 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("p", [40, 200])
+def test_twenty_strong_variables_on_120_rows_are_all_kept(p, seed):
+    X, y, true = planted(120, p, 20, seed, noise=0.5)
+    best = jaxsel.select(X, y)
+    assert set(true) <= set(best.selected)
+    assert best.size <= (20 if p == 200 else 25)
+    assert any("cap of 20" in note for note in best.notes) == (p == 200)
+
+
+def test_a_subset_outgrows_the_first_slots():
+    X, y, true = planted(400, 70, 45, 0)
+    assert set(true) <= set(jaxsel.select(X, y).selected)
+    assert set(true) <= set(jaxsel.select(X, y, criterion="bic", method="forward").selected)
+
+
+@pytest.mark.parametrize("model", ["linear", "logistic", "lda"])
+def test_working_sets_find_a_variable_that_shows_only_beside_another(model):
+    X, _, _ = planted(300, 3000, 0, 0)
+    signal = X[:, 2900].copy()
+    X[:, 2900] = 0.5 * signal + X[:, 17]
+    y = 2 * signal + X[:, 500] + 0.5 * np.random.default_rng(1).normal(size=300)
+    best = jaxsel.select(X, y if model == "linear" else y > 0, model=model)
+    assert best.selected == [17, 500, 2900]
+    assert best.agreed >= 2
+    expected = oracles.score(X, y if model == "linear" else (y > 0).astype(int), best.support, model, "ebic")
+    assert best.score == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("method", ["jaya", "ga:local_search=false"])
+def test_a_population_starts_feasible_among_500_columns(method):
+    X, y, true = planted(120, 500, 2, 0)
+    best = jaxsel.select(X, y, size=(2, 3), method=method)
+    assert set(best.top["size"]) <= {2, 3}
+    assert set(true) & set(best.selected)
+
+
+def test_backward_starts_without_the_aliased_columns_and_refuses_a_wide_table():
+    X, y = oracles.problem()
+    X[:, 7] = X[:, 0] + X[:, 2]
+    expected = jaxsel.select(X[:, :7], y, method="backward", criterion="aic")
+    assert jaxsel.select(X, y, method="backward", criterion="aic").selected == expected.selected
+    with pytest.raises(ValueError, match="starts from the full model"):
+        jaxsel.select(*oracles.problem(n=30, p=40), method="backward")
