@@ -24,15 +24,6 @@ def static(**options: Any) -> Any:
     return field(metadata={"static": True}, **options)
 
 
-def compiled(function: Callable[..., T]) -> Callable[..., T]:
-    """`jit` with options that only a CPU reads, for this function alone.
-
-    A search's loops take microseconds each, so handing parts of them to other threads doubles its time.
-    """
-    options = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner", "xla_cpu_prefer_vector_width": 512}
-    return jax.jit(function, compiler_options=options)
-
-
 def bucket(length: int, least_step: int = 16, per_octave: int = 4) -> int:
     """Round a length up, so that problems of nearly one shape share a compilation."""
     step = max(least_step, 2 ** (max(length, 1).bit_length() - 1) // per_octave)

@@ -42,8 +42,6 @@ class Neighbourhood(NamedTuple):
     scores: Float[Array, "K P"]
     """Exact if the objective is `closed_form`, else a ranking. Sizes outside the limits are scored too."""
     sizes: Int[Array, "K P"]
-    losses: Float[Array, "K P"]
-    """On the training rows."""
 
 
 class Move(NamedTuple):
@@ -218,7 +216,7 @@ class Objective:
             adds, jnp.where(possible, exchanged, jnp.inf), jnp.where(rows & drops[:, None], dropped, jnp.inf)
         )
         scores = jnp.where(scores > -jnp.inf, scores, jnp.inf)
-        return Neighbourhood(mask, own, leaving, scores, size + adds, statistics.loss[0])
+        return Neighbourhood(mask, own, leaving, scores, size + adds)
 
     def within_limits(self, around: Neighbourhood) -> Bool[Array, "K P"]:
         """The moves that keep to the size limits, or come nearer to them."""
@@ -243,14 +241,13 @@ class Objective:
             return Move(mask, scores[row, entering], leaving, entering, around.own.warm, evaluations)
 
         count = min(shortlist or self.shortlist, scores.size)
-        # Half the places go by a second opinion. Estimated hits miss a rare, strong predictor, which the loss
-        # does not; and exchanges would crowd out the adds and drops, which they far outnumber.
-        if self.criterion.kind == "accuracy":
-            second = jnp.where(jnp.isfinite(scores), around.losses, jnp.inf).ravel()
-        else:
-            second = jnp.where(around.sizes != around.sizes[-1, -1], scores, jnp.inf).ravel()
-        reserved, order = smallest(second, count // 2), scores.ravel()
-        order = order.at[reserved].set(jnp.where(jnp.isfinite(second[reserved]), -jnp.inf, order[reserved]))
+        # Half the places are kept for adds and drops, which the far more numerous exchanges would crowd out.
+        flips, order = (
+            jnp.where(around.sizes != around.sizes[-1, -1], scores, jnp.inf).ravel(),
+            scores.ravel(),
+        )
+        reserved = smallest(flips, count // 2)
+        order = order.at[reserved].set(jnp.where(jnp.isfinite(flips[reserved]), -jnp.inf, order[reserved]))
         rows, entering = jnp.divmod(smallest(order, count), len(self.free))
         leaving, wanted = around.leaving[rows], jnp.isfinite(scores[rows, entering])
         masks = jax.vmap(self.exchange, (None, 0, 0))(around.mask, leaving, entering)

@@ -14,6 +14,7 @@ from jaxsel.models.linear import Validation
 from jaxsel.models.standardise import gram_of, row_blocks
 from jaxsel.objective import Objective
 from jaxsel.problem import Problem
+from jaxsel.programs import compiled
 from jaxsel.survey import measure, objective_for, survey
 
 PRIOR_VARIANCE = 100.0
@@ -106,7 +107,7 @@ def _moments(problem: Problem, fitted: np.ndarray) -> tuple[Any, Validation | No
     return unexplained, Validation(*(np.average(v, weights=weights[held]) for v in (f, f * f, f * y[held])))
 
 
-@jax.jit
+@compiled
 def _rescore(
     objective: Objective, unexplained: Any, validation: Any, rank: Any, size: Any
 ) -> tuple[Any, Any]:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from jaxsel.arrays import compiled, map_in_batches
+from jaxsel.arrays import map_in_batches
 from jaxsel.devices import computing_on, cores
 from jaxsel.objective import Masks, Objective, Scores
 from jaxsel.problem import MOST_FITTED, Problem, slots_holding
+from jaxsel.programs import compiled
 
 
 @compiled

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from jaxsel.arrays import compiled
 from jaxsel.objective import Mask, Objective
+from jaxsel.programs import compiled
 from jaxsel.search.base import Method, Progress, Stop
 
 

@@ -7,16 +7,15 @@ import jax
 import numpy as np
 from jaxtyping import Array
 
-from jaxsel.arrays import compiled, map_in_batches
+from jaxsel.arrays import map_in_batches
 from jaxsel.findings import Variables
 from jaxsel.objective import Masks, Measured, Neighbourhood, Objective
 from jaxsel.problem import Problem
+from jaxsel.programs import compiled
 
 BATCH = 16
 
-_neighbourhood = compiled(
-    lambda objective, mask: objective.neighbourhood(mask)._replace(sizes=None, losses=None)
-)
+_neighbourhood = compiled(lambda objective, mask: objective.neighbourhood(mask)._replace(sizes=None))
 
 
 @compiled

@@ -13,7 +13,7 @@ import statsmodels.formula.api as smf
 from jaxsel.result import Role, Selection, Subset, load
 from tests.selections import AWKWARD, empty, from_array, linear, logistic, table, wide
 
-STORED = Path(__file__).with_name("stored" / "selection-1.json")
+STORED = Path(__file__).parent / "stored" / "selection-1.json"
 
 
 def test_the_answer_and_its_predictions_match_statsmodels():

@@ -11,7 +11,6 @@ from jaxsel.search.base import Report
 from jaxsel.search.chains import DEARER, Chains, cold, first_starts, fresh_starts
 from jaxsel.search.draws import Draws
 
-
 BANISHMENT = 15
 
 

@@ -1,0 +1,40 @@
+"""Compiling the functions that the host calls, and keeping no more of them than a process can hold."""
+
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from typing import Any, TypeVar
+
+import jax
+
+T = TypeVar("T")
+
+MOST_PROGRAMS = 48
+"""A program takes up to 1,500 of the 65,530 memory maps that Linux allows a process. JAX itself would keep
+them all, and crash after a few dozen shapes."""
+
+CPU_OPTIONS = {
+    # A search's loops take microseconds each, so handing parts of them to other threads doubles its time.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    "xla_cpu_prefer_vector_width": 512,
+    # A fifth less compile time, and no slower.
+    "xla_backend_optimization_level": 1,
+}
+
+
+def compiled(function: Callable[..., T]) -> Callable[..., T]:
+    """`jit`, for use inside `devices.computing_on`. The least recently used programs are dropped."""
+
+    @wraps(function)
+    def call(*arguments: Any) -> T:
+        leaves, structure = jax.tree.flatten(arguments)
+        shapes = tuple(getattr(leaf, "shape", ()) for leaf in leaves)
+        return _program(function, jax.config.jax_default_device, structure, shapes)(*arguments)
+
+    return call
+
+
+@lru_cache(maxsize=MOST_PROGRAMS)
+def _program(function: Callable, device: Any, *signature: Any) -> Callable:
+    # JAX's caches hang on the function object, so each program gets one of its own, and goes with it.
+    own = wraps(function)(lambda *arguments: function(*arguments))
+    return jax.jit(own, compiler_options=CPU_OPTIONS if device.platform == "cpu" else None)

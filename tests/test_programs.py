@@ -1,0 +1,21 @@
+import gc
+
+import jax
+import numpy as np
+
+from jaxsel import programs
+from jaxsel.devices import computing_on
+
+
+def test_a_dropped_program_is_freed(monkeypatch):
+    monkeypatch.setattr(programs, "_program", programs.lru_cache(2)(programs._program.__wrapped__))
+    device, doubled = jax.devices()[0], programs.compiled(lambda x: 2 * x)
+    gc.collect()
+    before = len(device.client.live_executables())
+    with computing_on(device):
+        assert [doubled(np.ones(length)).sum() for length in (3, 3)] == [6, 6]
+        for length in range(4, 12):
+            doubled(np.ones(length))
+    gc.collect()
+    # The two that are kept, and the sum.
+    assert len(device.client.live_executables()) <= before + 3
