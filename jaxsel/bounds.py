@@ -51,8 +51,8 @@ def branch(objective: Objective, kept: Mask, allowed: Mask, wanted: Bool[Array, 
 
     leads = slots.filled & (owners != jnp.append(-1, owners[:-1]))
     weight = jnp.where(leads, jnp.where(kept[owners], jnp.inf, jnp.nan_to_num(costs)), -1.0)
-    ahead = (weight > weight[:, None]) | (weight == weight[:, None]) & (index < index[:, None])
-    places = ahead.sum(axis=1, dtype=jnp.int32)
+    before = (weight > weight[:, None]) | (weight == weight[:, None]) & (index < index[:, None])
+    places = before.sum(axis=1, dtype=jnp.int32)
     by_place = jnp.zeros_like(index).at[places].set(index, unique_indices=True)
     order = (
         jnp.full(len(kept), objective.slots, jnp.int32)
@@ -120,4 +120,4 @@ def block_scores(objective: Objective, heads: Masks, tail: Int[Array, " T"]) -> 
 
 
 def block_sizes(heads: Masks, tail: int) -> Int[Array, "tails 1"]:
-    return np.bitwise_count(np.arange(2**tail))[:, None].astype(np.int32) + heads[0].sum(dtype=jnp.int32)
+    return jnp.array(np.bitwise_count(np.arange(2**tail))[:, None], jnp.int32) + heads[0].sum(dtype=jnp.int32)

@@ -47,7 +47,7 @@ def conclude(problem: Problem, method: Method, found: Findings, seed: int, secon
         support=support,
         ranking=tuple(described[subset] for subset in ranking),
         sizes=tuple(described[subset] for subset in by_size),
-        improvements=tuple(Improvement(*row[:2], *described[row.variables]) for row in found.history),
+        improvements=tuple(Improvement._make(row[:2] + described[row.variables]) for row in found.history),
         roles=review.roles,
         criterion=problem.name,
         model=design.model,
@@ -129,7 +129,7 @@ def _review(problem: Problem, best: Variables) -> Review:
         values = {cell: float(fit.value) for cell, fit in fits.items()}
 
     def cost(cell: tuple[int, int] | None) -> float:
-        return (-1 if problem.counts_hits else 1) * (values.get(cell, np.nan) - float(around.own.value))  # type: ignore[arg-type]
+        return (-1 if problem.counts_hits else 1) * (values.get(cell, np.nan) - float(around.own.value))
 
     name = problem.design.variable_name
     roles = tuple(
@@ -158,7 +158,7 @@ def _notes(problem: Problem, fit: Refit) -> list[str]:
     if problem.cap is not None and problem.cap < problem.usable_columns:
         cap = counted(problem.cap, "fitted column")
         notes.append(
-            f"The best subset sits at the cap of {cap}; no larger one that was found gains more than chance would."
+            f"The best subset sits at the cap of {cap}: no larger one found gains more than chance would."
             if len(fit.columns) >= problem.cap
             else f"With so many columns for the rows, subsets were capped at {cap}."
         )

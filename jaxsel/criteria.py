@@ -64,7 +64,7 @@ class Criterion:
         return value
 
     def tolerance(self, score: Array) -> Array:
-        """Scores this close are tied, so that rounding does not decide. Takes NumPy and Python numbers too."""
+        """Scores this close are tied, so that rounding does not decide. Takes NumPy numbers too."""
         if self.kind == "accuracy":
             return 0 * score + 1e-14
         return 1e-10 * (abs(score) + (self.n[0] if self.kind == "information" else 0))

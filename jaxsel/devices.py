@@ -15,7 +15,7 @@ def find_devices(device: str | Device | None) -> list[Device]:
     if isinstance(device, jax.Device):
         return [device]
     if device is None or device == "auto":
-        chosen = jax.config.jax_default_device
+        chosen = jax.config.values["jax_default_device"]
         return jax.local_devices() if chosen is None else find_devices(chosen)
     kind, _, number = str(device).lower().partition(":")
     if kind not in ("cpu", "cuda", "gpu") or not (number == "" or number.isdecimal()):
@@ -42,6 +42,10 @@ def computing_on(device: Device) -> Iterator[None]:
         jax.debug_infs(False),
     ):
         yield
+
+
+def is_accelerator(device: Device) -> bool:
+    return device.platform != "cpu"
 
 
 def cores() -> int:

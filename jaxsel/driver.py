@@ -175,7 +175,9 @@ def _advance(batch: list[Run], lanes: int) -> None:
             leg.method, objective, stack(orders), stack([run.carry for run in batch])
         )
         leaves, structure = jax.tree.flatten(jax.device_get(stacked))
-        results = [structure.unflatten([leaf[lane] for leaf in leaves]) for lane in range(len(batch))]
+        results = [
+            jax.tree.unflatten(structure, [leaf[lane] for leaf in leaves]) for lane in range(len(batch))
+        ]
     computed = time.perf_counter() - started
     for run, (carry, reports) in zip(batch, results, strict=True):
         run.take(carry, reports, computed / len(batch))

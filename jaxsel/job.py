@@ -54,7 +54,7 @@ class Job:
         return Problem(design, self.settings, device, searching)
 
     def _resampled_weights(self, design: Design, seed: int) -> np.ndarray:
-        """Draw within each class and part, so that none comes out empty. Counts are drawn as repeated rows."""
+        """Draw within each class and part, so none comes out empty. Counts are drawn as repeated rows."""
         rng, weights = np.random.default_rng([seed, 1]), design.weights.copy()
         counted = (weights == np.rint(weights)).all()
         units = weights.astype(np.int64) if counted else np.ones(len(weights), np.int64)

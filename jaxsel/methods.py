@@ -45,7 +45,7 @@ def resolve(method: Any) -> Method:
     if not isinstance(method, Method):
         name, *pairs = method.split(":") if isinstance(method, str) else [method]
         method = METHODS[one_of("method", name, METHODS)]
-        settings = {field.name: getattr(method, field.name) for field in fields(method)}  # type: ignore[arg-type]
+        settings = {field.name: getattr(method, field.name) for field in fields(method)}
         for key, _, text in (pair.partition("=") for pair in pairs):
             if (key := key.strip().replace("-", "_")) not in settings:
                 raise ValueError(

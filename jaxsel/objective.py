@@ -228,7 +228,7 @@ class Objective:
     def best_move(
         self, around: Neighbourhood, admitted: Array, below: Array | None = None, shortlist: int | None = None
     ) -> Move:
-        """The best of the admitted moves, each of which counts only if it scores under its entry in `below`."""
+        """The best admitted move. Each counts only if it scores under its entry in `below`."""
         below = jnp.broadcast_to(jnp.inf if below is None else below, around.scores.shape)
         scores = jnp.where(admitted & (around.scores < below), around.scores, jnp.inf)
         if self.closed_form:

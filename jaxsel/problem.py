@@ -16,7 +16,7 @@ from jaxsel.criteria import Criterion
 from jaxsel.data.design import Design
 from jaxsel.data.limits import check_memory
 from jaxsel.data.names import counted, listing
-from jaxsel.devices import Device, spare_memory
+from jaxsel.devices import Device, is_accelerator, spare_memory
 from jaxsel.models.base import Model
 from jaxsel.models.lda import Discriminant
 from jaxsel.models.linear import Linear
@@ -38,6 +38,7 @@ class Problem:
 
     def __init__(self, design: Design, settings: Settings, device: Device, searching: bool = True) -> None:
         self.design, self.settings, self.device = design, settings, device
+        self.accelerated = is_accelerator(device)
         self.counts_hits = settings.criterion == "accuracy"
         if self.counts_hits and design.model == "linear":
             raise ValueError('criterion="accuracy" needs two classes and model="logistic" or model="lda"')
@@ -126,7 +127,7 @@ class Problem:
 
     def _model(self, parts: tuple) -> Model:
         if self.design.model == "logistic":
-            return Logistic(parts, np.zeros(()), self.counts_hits, self.device.platform == "cpu")  # type: ignore[arg-type]
+            return Logistic(parts, np.zeros(()), self.counts_hits, not self.accelerated)  # type: ignore[arg-type]
         variance: Any = np.float64(self.data.y_deviation**2)
         if self.design.model == "linear":
             return Linear(parts, variance)
@@ -144,24 +145,24 @@ class Problem:
 
         widths = self.widths[variables].astype(np.int32)
         owner = np.repeat(np.arange(len(variables), dtype=np.int32), widths) if self.grouped else None
+        arrays: dict[str, Any] = {
+            "forced": padded(self.forced[variables]),
+            "free": padded(self.free[variables]),
+            "smallest": np.int32(self.smallest),
+            "largest": np.int32(self.largest),
+            "most_columns": np.int32(min(self.most_columns, slots - 1)),
+            "owner": None if owner is None else padded(owner, length - 1, columns),
+            "widths": None if owner is None else padded(widths),
+            "ceiling": np.full(slots, np.inf),
+        }
+        criterion = replace(self.criterion, per_size=self._per_size(slots))
+        aliased = self.grouped and self.aliased
         objective = Objective(
-            model=model,
-            criterion=replace(self.criterion, per_size=self._per_size(slots)),  # type: ignore[arg-type]
-            forced=padded(self.forced[variables]),  # type: ignore[arg-type]
-            free=padded(self.free[variables]),  # type: ignore[arg-type]
-            smallest=np.int32(self.smallest),  # type: ignore[arg-type]
-            largest=np.int32(self.largest),  # type: ignore[arg-type]
-            most_columns=np.int32(min(self.most_columns, slots - 1)),  # type: ignore[arg-type]
-            owner=None if owner is None else padded(owner, length - 1, columns),  # type: ignore[arg-type]
-            widths=None if owner is None else padded(widths),  # type: ignore[arg-type]
-            ceiling=np.full(slots, np.inf),  # type: ignore[arg-type]
-            slots=slots,
-            aliased=self.grouped and self.aliased,
-            accelerated=self.device.platform != "cpu",
+            model, criterion, **arrays, slots=slots, aliased=aliased, accelerated=self.accelerated
         )
         return jax.device_put(objective, self.device)
 
-    def _per_size(self, slots: int) -> np.ndarray:
+    def _per_size(self, slots: int) -> Any:
         free, forced = int(self.free.sum()), int(self.forced.sum())
         chosen = np.clip(np.arange(slots + 1) - forced, 0, free)
         return np.array([2 * log_choose(free, s) if self.name == "ebic" else 0.0 for s in chosen.tolist()])
@@ -225,7 +226,7 @@ class Problem:
             raise ValueError(f"size= or include= asks for {self.smallest:,} variables, more than {limit}")
         if self.name in ("aic", "aicc", "bic") and not sized and columns >= min(0.9 * n, n - 2):
             raise ValueError(
-                f"{self.name} has no meaningful minimum with {counted(columns, 'column')} on {n:,.0f} training "
+                f"{self.name} has no meaningful minimum with {columns:,} columns on {n:,.0f} training "
                 'rows, since large subsets fit exactly: give size=, or use criterion="ebic"'
             )
         forced = self.columns_of(np.flatnonzero(self.forced))
@@ -242,7 +243,7 @@ class Problem:
             check_memory(rows, columns, "pass fewer rows or columns")
             if (needed := 2 * 8 * rows * columns) > (spare := spare_memory(self.device)):
                 raise ValueError(
-                    f"{rows:,} rows by {columns:,} columns need {needed / 1e9:,.1f} GB on the device, which has "
+                    f"{rows:,} rows by {columns:,} columns need {needed / 1e9:,.1f} GB; the device has "
                     f'{spare / 1e9:,.1f} GB free; use device="cpu"'
                 )
 

@@ -28,7 +28,7 @@ def compiled(function: Callable[..., T]) -> Callable[..., T]:
     def call(*arguments: Any) -> T:
         leaves, structure = jax.tree.flatten(arguments)
         shapes = tuple(getattr(leaf, "shape", ()) for leaf in leaves)
-        return _program(function, jax.config.jax_default_device, structure, shapes)(*arguments)
+        return _program(function, jax.config.values["jax_default_device"], structure, shapes)(*arguments)
 
     return call
 

@@ -102,5 +102,5 @@ run_chunk = compiled(_chunk)
 
 @cache
 def run_chunks(shared_objective: bool) -> Any:
-    """`run_chunk` for a batch of seeds. Under `vmap` its `cond` is a select, which never waits for the host."""
+    """`run_chunk` for a batch of seeds. Under `vmap` its `cond` is a select, and waits for no host."""
     return compiled(jax.vmap(_chunk, (None, None if shared_objective else 0, 0, 0)))

@@ -57,7 +57,7 @@ def measure(objective: Objective, subsets: Sequence[Variables], warm: np.ndarray
         some = subsets[at : at + BATCH]
         batch = _measure(objective, as_masks(objective, some, BATCH), warm, np.arange(BATCH) < len(some))
         leaves, structure = jax.tree.flatten(jax.device_get(batch))
-        fits += [structure.unflatten([leaf[row] for leaf in leaves]) for row in range(len(some))]
+        fits += [jax.tree.unflatten(structure, [leaf[row] for leaf in leaves]) for row in range(len(some))]
     return fits
 
 

@@ -36,7 +36,6 @@ if __name__ == "__main__":
         sys.exit(max(run.returncode for run in runs))
     from importlib.metadata import version
 
-    print(
-        f"\n## {options.sections[0]} (Python {platform.python_version()}, JAX {version('jax')}, {os.cpu_count()} cores)"
-    )
+    machine = f"Python {platform.python_version()}, JAX {version('jax')}, {os.cpu_count()} cores"
+    print(f"\n## {options.sections[0]} ({machine})")
     importlib.import_module(f"benchmarks.{options.sections[0]}").run()

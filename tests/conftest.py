@@ -13,7 +13,7 @@ def compilation_cache(tmp_path_factory):
     """Compiling is most of the tests' time, so their processes share what they compile."""
     folder = tmp_path_factory.getbasetemp()
     folder = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "compiled"
-    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
+    folder = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

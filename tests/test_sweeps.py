@@ -74,9 +74,12 @@ def test_resampling_draws_rows_for_each_seed(resample, n):
 
 def test_a_killed_sweep_resumes_and_repeats_no_finished_run(monkeypatch, tmp_path):
     script = f"""
-from jaxsel import storage
 replace, writes = os.replace, iter(range(99))
-storage.os.replace = lambda *a: os.kill(os.getpid(), signal.SIGKILL) if "runs" in str(a[1]) and next(writes) == 5 else replace(*a)
+def replace_or_die(draft, path):
+    if path.parent.name == "runs" and next(writes) == 5:
+        os.kill(os.getpid(), signal.SIGKILL)
+    replace(draft, path)
+os.replace = replace_or_die
 jaxsel.sweep(X, y, seeds=12, methods=[{BARE!r}], out={str(tmp_path)!r})
 """
     expected = jaxsel.sweep(X, Y, seeds=12, methods=[BARE])

@@ -7,7 +7,7 @@ import warnings
 from contextlib import ExitStack
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -85,7 +85,7 @@ def sweep(
         raise ValueError(f"seeds= must be a count such as 100 or a range such as 100:200, not {seeds!r}")
     if out is None or plot is None or plot.parent != out:
         _check_outputs([task.file], None, plot)
-    arguments = task.arguments(reading) | {
+    arguments: dict[str, Any] = task.arguments(reading) | {
         "seeds": range(*map(int, seeds.split(":"))),
         "methods": methods.split(","),
     }
@@ -165,7 +165,7 @@ def _keep_compilations() -> None:
     import jax
     import platformdirs
 
-    if not jax.config.jax_compilation_cache_dir:
+    if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("jaxsel")))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     # A cache that is full, read-only or damaged only costs time.

@@ -73,7 +73,7 @@ class Logistic:
     """Zero in a search; set only to report finite coefficients for separated classes."""
     counts_hits: bool = static(default=False)
     thrifty: bool = static(default=True)
-    """Fit small subsets in fewer slots, and in float32 where that serves. Under `vmap` every branch would run."""
+    """Use fewer slots and float32 where they serve. Not under `vmap`, where every branch would run."""
 
     closed_form: ClassVar[bool] = False
     logarithmic: ClassVar[bool] = False

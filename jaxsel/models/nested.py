@@ -1,4 +1,4 @@
-"""Training losses of whole families of subsets, for exact search. Each is a share of the target's variance."""
+"""Losses of whole families of subsets, for exact search. Each is a share of the target's variance."""
 
 from typing import NamedTuple
 
@@ -70,7 +70,7 @@ def prefixes(part: Part, slots: Slots, first: Int[Array, ""], window: int) -> Pr
 def residual_moments(
     parts: tuple[Part, ...], head: Slots, tail: Int[Array, " T"]
 ) -> list[Float[Array, "T+1 T+1"]]:
-    """On each part, the moments of the tail's columns and the target, less the head's training fit of them."""
+    """On each part, the moments of the tail's columns and the target, less the head's training fit."""
     count, columns = len(head.columns), jnp.append(head.columns, tail)
 
     def with_target(part: Part) -> Array:

@@ -49,7 +49,7 @@ class Iterate(NamedTuple):
     """Whether a float32 Hessian will do."""
     separated: Bool[Array, ""]
     converged: Bool[Array, ""]
-    count: Int[Array, ""]
+    rounds: Int[Array, ""]
 
 
 def newton(
@@ -93,14 +93,14 @@ def newton(
         wrong = (jnp.where(part.y > 0, log_odds, -log_odds) <= 1e-3) & (part.weights > 0)
         separated, trusted = ~wrong.any() & (ridge == 0), coarse == old.coarse
         step, decrement = choose(
-            jnp.isfinite(decrement) & trusted & ~separated, (step, decrement), (0 * coef, 0.0)
+            jnp.isfinite(decrement) & trusted & ~separated, (step, decrement), (0 * coef, jnp.zeros(()))
         )
         converged = converged & trusted | separated
-        new = Iterate(coef, log_odds, deviance, step, decrement, coarse, separated, converged, old.count + 1)
-        halved = old._replace(step=old.step / 2, decrement=0.0, count=old.count + 1)
+        new = Iterate(coef, log_odds, deviance, step, decrement, coarse, separated, converged, old.rounds + 1)
+        halved = old._replace(step=old.step / 2, decrement=jnp.zeros(()), rounds=old.rounds + 1)
         return choose(deviance <= old.deviance + 1e-13, new, halved)
 
     zero, no = jnp.zeros(()), jnp.array(False)
     at_zero = 0 * start, jnp.zeros_like(part.y), 2 * jnp.log(2.0)
     first = Iterate(*at_zero, start, zero, jnp.array(thrifty), no, ~wanted, jnp.array(0))
-    return lax.while_loop(lambda it: ~it.converged & (it.count < MOST_STEPS), improve, first)
+    return lax.while_loop(lambda it: ~it.converged & (it.rounds < MOST_STEPS), improve, first)

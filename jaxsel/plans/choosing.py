@@ -68,7 +68,7 @@ def _exact(problem: Problem, start: Variables, found: Findings) -> Legs:
     free, seconds = int(problem.free.sum()), proving.enumeration(problem)[1]
     limited, branches = problem.settings.time_limit is not None, proving.can_branch(problem)
     refusal = ValueError(
-        f"exact search of {counted(free, 'variable')}, some {proving.count_subsets(problem):.0e} subsets, is too "
+        f"exact search of {counted(free, 'variable')} is too "
         'large to finish: narrow size=, give time_limit= for the best found by then, or use method="auto"'
     )
     if seconds <= CHEAP_PROOF or (not branches and seconds <= LONGEST_PROOF and not limited):
@@ -97,7 +97,7 @@ def _exact(problem: Problem, start: Variables, found: Findings) -> Legs:
 def _quick(problem: Problem) -> Tabu:
     """A short search, for a working set that the next one corrects, or to seed a proof."""
     chains, agreement = (2, 2) if problem.design.model == "logistic" else (4, 3)
-    return Tabu(None if problem.device.platform != "cpu" else chains, agreement, patience=40, persistence=5)
+    return Tabu(None if problem.accelerated else chains, agreement, patience=40, persistence=5)
 
 
 def _forced(problem: Problem) -> Variables:
@@ -134,7 +134,7 @@ def _full_model(problem: Problem) -> Variables:
     """Every variable that adds something to the included ones and to those before it."""
     if problem.usable_columns > min(problem.n[0] - 2, MOST_FITTED):
         raise ValueError(
-            f"backward selection starts from the full model, and {counted(problem.usable_columns, 'column')} on "
+            f"backward selection starts from the full model, and {problem.usable_columns:,} columns on "
             f'{problem.n[0]:,.0f} training rows are too many to fit: use method="forward" or method="auto"'
         )
     columns = np.concatenate(

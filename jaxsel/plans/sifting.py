@@ -9,7 +9,7 @@ from jaxsel.search.base import Method, Stop
 from jaxsel.survey import survey
 
 CHEAP_MOVE = 5e-4
-"""Seconds for a neighbourhood of all the variables, under which a working set is not worth its blind spots."""
+"""Seconds for a neighbourhood of all variables, under which a working set is not worth its blind spots."""
 BEARABLE_MOVE = 3e-3
 KICKS = 6
 """Fruitless working sets in a row, after which a hard search that is too wide to run whole gives up."""

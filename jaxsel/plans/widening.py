@@ -99,7 +99,7 @@ def _fits(problem: Problem, subsets: list[Variables]) -> list[Fit]:
 
 
 def _log_luck(problem: Problem, old: Fit, new: Fit) -> float:
-    """The logarithm of a bound on the chance that the best choice of as many noise variables gains as much."""
+    """The log of a bound on the chance that the best choice of as many noise variables gains as much."""
     from scipy import special
 
     added = sorted(set(new.variables) - set(old.variables))

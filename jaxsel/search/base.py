@@ -62,11 +62,11 @@ class Method:
         return jnp.where(progress.stall >= 100, Stop.NO_IMPROVEMENT, Stop.NOT_YET)
 
     def check(self) -> None:
-        """Refuse a count that is not a positive whole number. Traced settings cannot be checked when built."""
+        """Refuse a count that is not a positive whole number. When built, a setting may be a tracer."""
         for field in fields(self):  # type: ignore[arg-type]
             value, least = getattr(self, field.name), 2 if field.name == "population" else 1
             counts = field.type in (int, int | None) and value is not None
-            if counts and not (isinstance(value, Integral) and value >= least):
+            if counts and not (isinstance(value, Integral) and int(value) >= least):
                 raise ValueError(
                     f"{type(self).__name__}'s {field.name} must be a whole number from {least} up"
                 )

@@ -56,7 +56,7 @@ class Enumeration(Method):
     def step(self, objective: Objective, state: State, key: PRNGKeyArray) -> tuple[State, Report]:
         count = self._heads(objective)
         ranks = state.done + jnp.arange(count)
-        # A step keeps to heads of one size, so that a penalty is worked out once for a whole row of the block.
+        # A step keeps to heads of one size, so that a penalty is worked out once for each row of the block.
         end = jnp.where(state.before > state.done, state.before, state.before[-1]).min()
         wanted = ranks < end
         number = running_count(objective.free) - 1
@@ -88,12 +88,12 @@ class Enumeration(Method):
         )
 
     def _worth_keeping(self, objective: Objective, scores: Array, sizes: Array) -> tuple[Array, Array]:
-        """Of the scores under the ceiling, the `top` lowest and the lowest of each size. Mostly there are none."""
+        """Of the scores under the ceiling, the `top` lowest and the lowest of each size. Mostly none."""
         ceiling = objective.ceiling + objective.criterion.tolerance(objective.ceiling)
         scores = jnp.where(scores <= ceiling.at[sizes].get(mode="clip"), scores, jnp.inf)
         count, width = min(self.top + self.tail, scores.size), scores.shape[1]
 
-        def take(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+        def take(carry: tuple) -> tuple:
             lowest, leaves, found, seen, at = carry
             row = lowest.argmin()
             left = jnp.where(

@@ -85,8 +85,8 @@ class Population(Method):
         visited, found = climb.masks.reshape(-1, masks.shape[1]), climb.scores.ravel()
         work = evaluations + jnp.sum(climb.evaluations)
         report = Report(
-            jnp.vstack([masks, visited]), jnp.append(offered, found), work, jnp.ravel(climb.ended)
-        )  # type: ignore[arg-type]
+            jnp.vstack([masks, visited]), jnp.append(offered, found), work, jnp.asarray(climb.ended).ravel()
+        )
         # Each climber's best of this generation is the child of a member of its own.
         count = min(len(climbers.masks), self.population)
         members = (draws.below(self.population) + jnp.arange(count)) % self.population

@@ -105,7 +105,7 @@ def sweep(
 def _finished(
     tasks: Iterator[Future], window: int, compile_first: bool, console: Console
 ) -> Iterator[Record]:
-    """Keep `window` tasks going. With `compile_first`, the first runs alone, and the rest reuse its program."""
+    """Keep `window` tasks going. With `compile_first`, the first runs alone, to compile for the rest."""
     pending: set[Future] = set()
     limit = 1 if compile_first else window
     try:

@@ -58,7 +58,7 @@ GPU_BATCH = 256
 
 def _lanes(problem: Problem, method: Method) -> int:
     """How many seeds to `vmap` together. On a CPU one seed fills a core's cache, so it runs one a core."""
-    if problem.device.platform == "cpu":
+    if not problem.accelerated:
         return 1
     objective = problem.objective(problem.slots_for())
     slots, columns = objective.slots, len(objective.model.parts[0].xy)
@@ -76,4 +76,4 @@ def _record(name: str, method: Method, run: Run) -> Record:
     best = conclude(problem, method, found, run.seed, run.seconds)
     history = np.array([row[:3] for row in best.improvements], float)
     outcome = best.evaluations, best.seconds, best.optimal, best.stopped, best.criterion, best.device
-    return Record(name, run.seed, *best.ranking[0], *outcome, history)
+    return Record._make((name, run.seed, *best.ranking[0], *outcome, history))

@@ -10,7 +10,12 @@ from importlib.util import find_spec
 from benchmarks import problems
 from benchmarks.measuring import heading, once, ratio, row
 
-ABESS = "import sys, abess, pandas; X = pandas.read_csv(sys.argv[1]); y = X.pop('y'); abess.LinearRegression().fit(X, y)"
+ABESS = """
+import sys, abess, pandas
+X = pandas.read_csv(sys.argv[1])
+y = X.pop("y")
+abess.LinearRegression().fit(X, y)
+"""
 
 
 def seconds(*arguments: object, cache: str = "") -> float:

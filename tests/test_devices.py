@@ -1,0 +1,34 @@
+"""The path that a GPU takes, as far as a CPU can check it."""
+
+import jax
+import numpy as np
+import pytest
+
+import jaxsel
+from jaxsel import problem, stepping
+from jaxsel.devices import computing_on
+from tests import oracles
+
+
+@pytest.mark.parametrize(("model", "method"), [("linear", "tabu"), ("logistic", "tabu:chains=4")])
+def test_an_accelerators_batches_give_the_same_answer(monkeypatch, model, method):
+    X, y = oracles.problem(model)
+    expected = jaxsel.select(X, y)
+    monkeypatch.setattr(problem, "is_accelerator", lambda device: True)
+    best = jaxsel.select(X, y, method=method)
+    assert (best.selected, best.score) == (expected.selected, pytest.approx(expected.score, abs=1e-8))
+
+
+def test_a_chunk_lowers_for_cuda_without_a_branch_or_a_callback(monkeypatch):
+    monkeypatch.setattr(problem, "is_accelerator", lambda device: True)
+    objective, method = jaxsel.make_objective(*oracles.problem()), jaxsel.Jaya()
+    with computing_on(jax.devices()[0]):
+        orders = stepping.Orders(np.zeros(2, np.uint32), np.int32(8), np.float64(0), np.int32(99))
+        carry = jax.eval_shape(stepping.begin.__wrapped__, method, objective, orders.words, objective.forced)
+        batch = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((4, *leaf.shape), leaf.dtype), (orders, carry))
+        traced = jax.jit(stepping.run_chunks(True).__wrapped__).trace(method, objective, *batch)
+        text = traced.lower(lowering_platforms=("cuda",)).as_text()
+    assert "stablehlo.while" in text
+    assert "callback" not in text and "stablehlo.if" not in text
+    # The one `case` left is the choice of platform, with one branch.
+    assert "}, {" not in "".join(part.split("}) :")[0] for part in text.split("stablehlo.case")[1:])
