@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -63,10 +63,10 @@ class Criterion:
             return TIE_BREAK * (size + jnp.minimum(statistics.loss[0] / self.unit[0], 0.999)) - value
         return value
 
-    def tolerance(self, score: Array) -> Array:
+    def tolerance(self, score: Any) -> Any:
         """Scores this close are tied, so that rounding does not decide. Takes NumPy numbers too."""
         if self.kind == "accuracy":
-            return 0 * score + 1e-14
+            return 1e-14
         return 1e-10 * (abs(score) + (self.n[0] if self.kind == "information" else 0))
 
     def _on_part(self, at: int, statistics: Statistics, k: Array, size: Array) -> Array:

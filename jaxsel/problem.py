@@ -66,11 +66,15 @@ class Problem:
         other.cap, other.criterion, other._objectives, other.memo = cap, criterion or self.criterion, {}, {}
         return other
 
+    def _widest(self, size: int) -> int:
+        """The most columns that a subset of this size can have."""
+        room = size - int(self.forced.sum())
+        free = np.sort(self.widths[self.free])[::-1][:room].sum() if self.grouped else room
+        return int(self.widths @ self.forced + free)
+
     @property
     def most_columns(self) -> int:
-        room = self.largest - int(self.forced.sum())
-        widest = np.sort(self.widths[self.free])[::-1][:room].sum() if self.grouped else room
-        most = int(self.widths @ self.forced + widest)
+        most = self._widest(self.largest)
         if not self.grouped:
             most = min(most, max(len(self.design.y) - 1, self.smallest))
         return min(most, MOST_FITTED, most if self.cap is None else self.cap)
@@ -83,10 +87,10 @@ class Problem:
 
     def slots_for(self, columns: int = 0) -> int:
         """Few slots make every step cheap, so a search gets as many as its subsets turn out to need."""
-        enough = slots_holding(self.most_columns)
+        enough = slots_holding(max(self.most_columns, columns))
         if self.settings.size is not None and (enough <= 128 or self.name == "loss"):
             return enough
-        least = int(self.widths @ self.forced) + self.smallest - int(self.forced.sum())
+        least = self._widest(self.smallest)
         slots = 32
         while slots < enough and self.crowd(slots) < max(columns, least):
             slots = slots_holding(slots)
@@ -215,6 +219,10 @@ class Problem:
 
     def _check_searchable(self) -> None:
         n, columns, sized = self.n[0], self.usable_columns, self.settings.size is not None
+        if n < 2:
+            raise ValueError(
+                f"weights= are frequencies, and these sum to {n:.3g} on the training rows: scale them to a mean of one"
+            )
         if self.name in ("loss", "accuracy") and not sized and len(self.n) == 1:
             raise ValueError(
                 f'criterion="{self.name}" never gets worse with more variables: give size= or validation='

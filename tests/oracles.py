@@ -75,7 +75,7 @@ def score(X, y, mask, model="linear", criterion="aic", validation=None, forced=0
                 "aic": fit + 2 * (k + 1),
                 "aicc": fit + 2 * (k + 1) + 2 * m * (m + 1) / (n - m - 1),
                 "bic": fit + (k + 1) * np.log(n),
-                "ebic": fit + (k + 1) * np.log(n) + 2 * np.log(choices),
+                "ebic": fit + (k + 1) * np.log(n) + 2 * math.log(choices),
                 "loss": loss,
                 "accuracy": hits,
             }[criterion]

@@ -14,6 +14,7 @@ import pytest
 
 import jaxsel
 from jaxsel import api, driver
+from jaxsel.plans import choosing
 from tests import oracles
 
 LONG = jaxsel.Tabu(agreement=10**6, patience=300)
@@ -87,6 +88,13 @@ def test_a_search_of_several_legs_resumes_from_any_chunk(monkeypatch, tmp_path):
     for snapshot in snapshots:
         (tmp_path / "part").write_bytes(snapshot)
         assert outcome(jaxsel.select(wide, y, checkpoint=tmp_path / "part")) == outcome(expected)
+
+
+def test_a_proof_that_ran_out_of_time_resumes_without_a_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(choosing, "CHEAP_PROOF", 0)
+    job = {"X": X, "y": Y, "validation": 0.5, "method": "exact"}
+    assert not jaxsel.select(**job, checkpoint=tmp_path / "proof", time_limit=1e-6).optimal
+    assert outcome(jaxsel.select(**job, checkpoint=tmp_path / "proof")) == outcome(jaxsel.select(**job))
 
 
 def test_after_sigkill_a_rerun_gives_the_uninterrupted_result(tmp_path):

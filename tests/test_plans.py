@@ -1,6 +1,7 @@
 """Wide tables, large subsets and the automatic criterion, on planted signals."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import jaxsel
@@ -66,3 +67,34 @@ def test_backward_starts_without_the_aliased_columns_and_refuses_a_wide_table():
     assert jaxsel.select(X, y, method="backward", criterion="aic").selected == expected.selected
     with pytest.raises(ValueError, match="starts from the full model"):
         jaxsel.select(*oracles.problem(n=30, p=40), method="backward")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_backward_to_a_small_size_weighs_every_drop(seed):
+    X, y = oracles.problem(seed=seed, n=200, p=30)
+    kept = np.ones(30, bool)
+    while kept.sum() > 6:
+        drops = kept & ~np.eye(30, dtype=bool)[kept]
+        kept = drops[oracles.least_squares_losses(X, y, drops).argmin()]
+    assert jaxsel.select(X, y, method="backward", size=6).support.tolist() == kept.tolist()
+
+
+def test_a_categorical_wider_than_the_cap_is_found():
+    rng = np.random.default_rng(0)
+    levels = rng.integers(0, 50, 500)
+    X = pd.DataFrame(rng.normal(size=(500, 220))).rename(columns=str).assign(state=levels)
+    y = 5 * rng.normal(size=50)[levels] + rng.normal(size=500)
+    assert jaxsel.select(X, y, categorical="state").selected == ["state"]
+
+
+def test_a_size_of_wide_categoricals_gets_enough_slots():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 30, (1000, 8))
+    y = rng.normal(size=30)[X[:, :5]].sum(axis=1) + rng.normal(size=1000)
+    assert jaxsel.select(X, y, categorical=range(8), size=5, method="forward").selected == [0, 1, 2, 3, 4]
+
+
+def test_a_proof_under_the_first_cap_does_not_stand_once_it_gives_way():
+    X, y, true = planted(30, 36, 7, 0, noise=0.05)
+    best = jaxsel.select(X, y)
+    assert (best.selected, best.optimal, best.method) == (true, False, "tabu")

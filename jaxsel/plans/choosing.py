@@ -51,6 +51,7 @@ def search(problem: Problem, method: Method, start: Variables, found: Findings) 
 
 def _auto(problem: Problem, start: Variables, found: Findings) -> Legs:
     free, closed_form = int(problem.free.sum()), problem.design.model != "logistic"
+    found.stopped = Stop.NOT_YET
     if proving.can_branch(problem) and closed_form and free <= 24 and problem.usable_columns < 64:
         yield from proving.branch_and_bound(problem, found, 10 * CHEAP_PROOF)
     elif proving.enumeration(problem)[1] <= CHEAP_PROOF:
@@ -71,12 +72,13 @@ def _exact(problem: Problem, start: Variables, found: Findings) -> Legs:
         f"exact search of {counted(free, 'variable')} is too "
         'large to finish: narrow size=, give time_limit= for the best found by then, or use method="auto"'
     )
-    if seconds <= CHEAP_PROOF or (not branches and seconds <= LONGEST_PROOF and not limited):
+    if seconds <= CHEAP_PROOF:
         yield from proving.enumerate_all(problem, found)
         return
     if not branches and seconds > LONGEST_PROOF and not limited:
         raise refusal
-    # Good subsets lower the ceiling at once, and are the answer if time runs out.
+    # Good subsets lower the ceiling at once, and are the answer if time runs out. The legs are the same with
+    # or without a time limit, since a checkpoint may be resumed either way.
     yield from search(problem, _quick(problem) if branches else Tabu(), start, found)
     if found.cut_short:
         return

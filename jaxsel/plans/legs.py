@@ -58,7 +58,7 @@ def run(
         yield from run_leg(problem, objective, method, start, found, variables)
         if found.stopped != Stop.CROWDED:
             return
-        slots = problem.slots_for(slots * 5 // 4)
+        slots = problem.slots_for(min(slots * 5 // 4, problem.most_columns))
         if method.climbs and (variables is None or np.isin(found.best, variables).all()):
             start = found.best
 

@@ -37,7 +37,7 @@ class Fit(NamedTuple):
 def widen(problem: Problem, method: Method, found: Findings, search: Search) -> Generator[Leg, None, Problem]:
     """Raise the cap for as long as a larger subset beats chance, and return the problem with the last cap."""
     while problem.cap is not None and found.scores and not found.cut_short:
-        reach = min(int(problem.n[0] / 2), 3 * problem.cap + 8)
+        reach = min(int(problem.n[0] / 2), max(3 * problem.cap + 8, problem.cap + int(problem.widths.max())))
         if reach <= problem.cap or problem.cap >= problem.usable_columns or not _promising(problem, found):
             break
         wider = problem.with_cap(reach)
@@ -71,6 +71,8 @@ def _promising(problem: Problem, found: Findings) -> bool:
     if problem.design.model == "logistic" and math.log(n) * (problem.cap + 2) > found.score:
         return False
     if (problem.cap <= 24 and free <= 10 * n) or len(problem.columns_of(found.best)) >= 0.6 * problem.cap:
+        return True
+    if len(problem.columns_of(found.best)) + problem.widths[problem.free].max(initial=0) > problem.cap:
         return True
     around = survey(problem, found.best)
     penalty = math.log(n) + 2 * math.log(max(free - size, 1) / (size + 1))

@@ -1,5 +1,7 @@
 """Exact search against brute force."""
 
+from unittest import mock
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 import jaxsel
 from jaxsel.plans import proving
+from jaxsel.search.enumeration import Enumeration
 from tests import oracles
 
 P = 12
@@ -24,20 +27,16 @@ def awkward(seed, collinear):
     return X, X @ (rng.normal(size=P) * (rng.random(P) < 0.4)) + rng.normal(size=40) * rng.uniform(0.3, 4)
 
 
-@pytest.fixture(params=["bounds", "blocks", "plain"], scope="module")
-def engine(request):
-    """Each kind of exact search, on problems small enough to check."""
-    with pytest.MonkeyPatch.context() as patch:
-        if request.param == "bounds":
-            patch.setattr(proving, "enumeration", lambda problem: (None, np.inf))
-        else:
-            tail = 9 if request.param == "blocks" else 0
-            patch.setattr(
-                proving, "enumeration", lambda problem: (proving.Enumeration(problem.settings.top, tail), 0)
-            )
-        yield request.param
+ENGINES = {"bounds": (None, np.inf), "blocks": (Enumeration(10, 9), 0), "plain": (Enumeration(10, 0), 0)}
 
 
+def exact(engine, X, y, **options):
+    """One kind of exact search, whichever a problem of this size would get."""
+    with mock.patch.object(proving, "enumeration", return_value=ENGINES[engine]):
+        return jaxsel.select(X, y, method="exact", **options)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
 @seeded
 @given(seed=st.integers(0, 10**6), collinear=st.booleans(), least=st.integers(0, 5), forced=st.booleans())
 def test_the_top_list_is_the_true_one(engine, seed, collinear, least, forced):
@@ -45,25 +44,26 @@ def test_the_top_list_is_the_true_one(engine, seed, collinear, least, forced):
     sizes = MASKS.sum(axis=1)
     scores = 40 * np.log(oracles.least_squares_losses(X, y, MASKS) / 40) + 2 * (sizes + 1)
     scores[(sizes < least) | (forced & ~MASKS[:, 2])] = np.inf
-    best = jaxsel.select(X, y, criterion="aic", method="exact", size=(least, P), include=[2] * forced)
+    best = exact(engine, X, y, criterion="aic", size=(least, P), include=[2] * forced)
     assert best.optimal
     np.testing.assert_allclose(best.top["score"], np.sort(scores)[:10], atol=1e-7)
     tied = [tuple(np.flatnonzero(mask)) for mask in MASKS[scores < scores.min() + 1e-9]]
     assert tuple(best.selected) == min(tied)
 
 
+@pytest.mark.parametrize("engine", ENGINES)
 @seeded
 @given(seed=st.integers(0, 10**6), collinear=st.booleans())
 def test_by_size_is_the_table_of_best_losses(engine, seed, collinear):
     X, y = awkward(seed, collinear)
     losses = oracles.least_squares_losses(X, y, MASKS)
     expected = [losses[MASKS.sum(axis=1) == size].min() for size in range(1, P + 1 - 2 * collinear)]
-    best = jaxsel.select(X, y, criterion="loss", size=(1, P), method="exact")
+    best = exact(engine, X, y, criterion="loss", size=(1, P))
     np.testing.assert_allclose(best.by_size["score"], expected, rtol=1e-9)
 
 
 def test_blocks_score_validation_rows_and_a_criterion_with_no_bound(monkeypatch):
-    monkeypatch.setattr(proving, "enumeration", lambda problem: (proving.Enumeration(10, 5), 0))
+    monkeypatch.setattr(proving, "enumeration", lambda problem: (Enumeration(10, 5), 0))
     X, y = oracles.problem()
     held, masks = np.arange(120) % 2 == 0, oracles.all_masks(8)
     expected = [
