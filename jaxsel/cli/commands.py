@@ -1,5 +1,7 @@
 """`jaxsel select`, `jaxsel sweep` and `jaxsel predict`."""
 
+import atexit
+import gc
 import json
 import re
 import sys
@@ -188,6 +190,10 @@ def _as_flags(message: str) -> str:
 
 def main() -> None:
     """Bad input ends in one line on standard error and status 2."""
+    # Importing and tracing make millions of lasting objects. Collecting among them, on the way and at exit,
+    # would be a fifth of a small job's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         sys.exit(app(prog_name="jaxsel", standalone_mode=False))

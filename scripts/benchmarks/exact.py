@@ -23,6 +23,15 @@ def run() -> None:
         job = f"diabetes64, {columns} columns, {'every size' if 'size' in options else options['criterion']}"
         theirs = leaps if columns == 40 else "not tried", in_r("lmSubsets", columns=columns, call=call)
         row(job, f"{ours.result.score:.6f}", ours.first, ours.warm, *theirs)
+    best, seconds = once(lambda: jaxsel.select(X, y, criterion="bic", method="exact"))
+    row(
+        "diabetes64, 64 columns, bic, the ten best",
+        f"{best.score:.6f}",
+        "",
+        seconds,
+        "not tried",
+        "not tried",
+    )
     X, y = problems.load("crime30")
     best, seconds = once(
         lambda: jaxsel.select(X, y, criterion="aic", validation=problems.held_out("crime30"), method="exact")
