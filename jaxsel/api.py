@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import jax
 import numpy as np
 
 from jaxsel import checkpoint as checkpoints
@@ -160,7 +161,7 @@ def make_objective(X: Any, y: Any, *, seed: int = 0, device: Any = None, **optio
     device = find_devices(device)[0]
     with computing_on(device):
         problem = Job.of(X, y, **options).problem(check_seed(seed), device)
-        return problem.objective(slots_holding(problem.most_columns))
+        return jax.device_put(problem.objective(slots_holding(problem.most_columns)), device)
 
 
 def _progress_line(run: Run, criterion: str) -> str:

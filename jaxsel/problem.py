@@ -110,7 +110,7 @@ class Problem:
         return bool((rotation.diagonal() == 0).any() or (rotation**2).sum(axis=1).max(initial=0) > 1e9)
 
     def objective(self, slots: int) -> Objective:
-        """Over all the variables, on the device."""
+        """Over all the variables."""
         if slots not in self._objectives:
             self._objectives[slots] = self._assemble(self._whole_model, np.arange(len(self.widths)), slots)
         return self._objectives[slots]
@@ -164,7 +164,8 @@ class Problem:
         objective = Objective(
             model, criterion, **arrays, slots=slots, aliased=aliased, accelerated=self.accelerated
         )
-        return jax.device_put(objective, self.device)
+        # On a CPU, passing small NumPy arrays at each call is quicker than placing them once.
+        return jax.device_put(objective, self.device) if self.accelerated else objective
 
     def _per_size(self, slots: int) -> Any:
         free, forced = int(self.free.sum()), int(self.forced.sum())

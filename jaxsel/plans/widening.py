@@ -74,11 +74,14 @@ def _promising(problem: Problem, found: Findings) -> bool:
         return True
     if len(problem.columns_of(found.best)) + problem.widths[problem.free].max(initial=0) > problem.cap:
         return True
+    if problem.design.model == "logistic":
+        # Effects that are too many to show one by one are too weak for a deviance to recover.
+        return False
     around = survey(problem, found.best)
     penalty = math.log(n) + 2 * math.log(max(free - size, 1) / (size + 1))
     gains = around.own.score + penalty - around.scores[-1]
-    # Of pure noise, ten variables would gain this much.
-    return bool((gains > NormalDist().inv_cdf(min(5 / free, 0.25)) ** 2).sum() > 25)
+    # Of pure noise, ten variables would gain this much; correlated ones come in clumps.
+    return bool((gains > NormalDist().inv_cdf(min(5 / free, 0.25)) ** 2).sum() > 30)
 
 
 def _by_surprise(problem: Problem, best: Fit) -> Problem:

@@ -33,7 +33,7 @@ class Chains(Method):
         chains, cost = self.count(objective), objective.move_cost
         # Counts of hits are rugged, and a logistic model's are only estimated, so both take more starts.
         rugged, exact = objective.criterion.kind == "accuracy", objective.model.closed_form
-        agreement = (64 if exact else 128) if rugged else max(chains, 16 if cost < 2e-5 else 3)
+        agreement = (64 if exact else 128) if rugged else max(chains, 16 if cost < 2e-5 else 2)
         seconds = (4.0 if exact else 25.0) if rugged else (1.5 if exact else 4.0)
         patience = int(min(max(seconds / (min(chains, 8) * cost), 60), 3000))
         return until_starts_agree(

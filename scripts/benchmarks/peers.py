@@ -26,7 +26,8 @@ def l0learn(X: np.ndarray, y: np.ndarray, classes: bool) -> Timing:
     import fastsparsegams
 
     options = {"loss": "Logistic" if classes else "SquaredError", "max_support_size": 40}
-    path = timed(lambda: fastsparsegams.fit(X, (2.0 * y - 1) if classes else y, **options), 1)
+    X, y = np.array(X, order="F"), np.array(2.0 * y - 1 if classes else y)
+    path = timed(lambda: fastsparsegams.fit(X, y, **options), 1)
     return path._replace(result=(path.result.coeff(include_intercept=False).toarray() != 0).T)
 
 
