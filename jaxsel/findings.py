@@ -102,6 +102,11 @@ class Findings:
             {tuple(names[masks[row].nonzero()[0]].tolist()): float(scores[row]) for row in rows.tolist()}
         )
 
+    def forget(self, unwanted: Callable[[Variables], bool]) -> None:
+        self.scores = {subset: score for subset, score in self.scores.items() if not unwanted(subset)}
+        self.history = [milestone for milestone in self.history if not unwanted(milestone.variables)]
+        self.starts = self.agreed = 0
+
     def mark(self, milestone: Milestone) -> None:
         if not self.history or self.beats(milestone.score, self.history[-1].score):
             self.history.append(milestone)

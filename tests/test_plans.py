@@ -98,3 +98,11 @@ def test_a_proof_under_the_first_cap_does_not_stand_once_it_gives_way():
     X, y, true = planted(30, 36, 7, 0, noise=0.05)
     best = jaxsel.select(X, y)
     assert (best.selected, best.optimal, best.method) == (true, False, "tabu")
+
+
+def test_noise_that_separates_the_classes_by_luck_is_not_chosen():
+    rng = np.random.default_rng([1, 300, 1000])
+    X = rng.standard_normal((300, 1000))
+    y = 2 * X[:, :5] @ rng.choice([-1.0, 1.0], 5) + rng.logistic(size=300) > 0
+    assert jaxsel.select(X, y).selected == [0, 1, 2, 3, 4]
+    assert jaxsel.select(X, X[:, :3].sum(axis=1) > 0).selected == [0, 1, 2]

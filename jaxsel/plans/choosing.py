@@ -10,9 +10,9 @@ from jaxsel.findings import Findings, Variables
 from jaxsel.methods import Auto, Exact
 from jaxsel.models.standardise import gram_of, whiten
 from jaxsel.plans import proving
-from jaxsel.plans.legs import Legs, no_findings, run
+from jaxsel.plans.legs import Legs, forced_only, no_findings, run
 from jaxsel.plans.sifting import is_wide, sift
-from jaxsel.plans.widening import widen
+from jaxsel.plans.widening import narrow, widen
 from jaxsel.problem import MOST_FITTED, Problem
 from jaxsel.search.base import Method, Stop
 from jaxsel.search.tabu import Tabu
@@ -26,7 +26,8 @@ def plan(problem: Problem, method: Method) -> Generator[Leg, None, tuple[Problem
     """The whole search. Returns the problem as it ended, since a cap may have given way, and the findings."""
     found = no_findings(problem)
     yield from search(problem, method, _opening(problem), found)
-    problem = yield from widen(problem, method, found, search)
+    narrowed = yield from narrow(problem, method, found, search)
+    problem = narrowed if narrowed is not problem else (yield from widen(problem, method, found, search))
     if not found.scores:
         raise ValueError(
             f"no subset of {counted(problem.smallest, 'variable')} was found in which each adds something "
@@ -45,7 +46,7 @@ def search(problem: Problem, method: Method, start: Variables, found: Findings) 
     elif method.climbs:
         yield from run(problem, method, start, found)
     else:
-        start = _full_model(problem) if method.name == "backward" else _forced(problem)
+        start = _full_model(problem) if method.name == "backward" else forced_only(problem)
         yield from run(problem, method, start, found)
 
 
@@ -102,10 +103,6 @@ def _quick(problem: Problem) -> Tabu:
     return Tabu(None if problem.accelerated else chains, agreement, patience=40, persistence=5)
 
 
-def _forced(problem: Problem) -> Variables:
-    return tuple(np.flatnonzero(problem.forced).tolist())
-
-
 def _opening(problem: Problem) -> Variables:
     """Where the full model can be fitted, the variables that pay their way in it.
 
@@ -119,7 +116,7 @@ def _opening(problem: Problem) -> Variables:
         or problem.usable_columns > n / 2
         or problem.criterion.kind != "information"
     ):
-        return _forced(problem)
+        return forced_only(problem)
     columns = problem.columns_of(np.flatnonzero(problem.forced | problem.free))
     inverse = np.linalg.inv(gram_of(train, columns) + 1e-9 * np.eye(len(columns)))
     coef = inverse @ train.xy[columns]
@@ -128,7 +125,9 @@ def _opening(problem: Problem) -> Variables:
     pays = gains > problem.widths * (problem.criterion.per_column[0] + 2 * (problem.name == "ebic"))
     opening = np.flatnonzero(pays | problem.forced)
     return (
-        tuple(opening.tolist()) if problem.widths[opening].sum() <= problem.most_columns else _forced(problem)
+        tuple(opening.tolist())
+        if problem.widths[opening].sum() <= problem.most_columns
+        else forced_only(problem)
     )
 
 

@@ -18,6 +18,10 @@ def no_findings(problem: Problem) -> Findings:
     return Findings(problem.settings.top, problem.criterion.tolerance)
 
 
+def forced_only(problem: Problem) -> Variables:
+    return tuple(np.flatnonzero(problem.forced).tolist())
+
+
 def run_leg(
     problem: Problem,
     objective: Objective,

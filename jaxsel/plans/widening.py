@@ -15,13 +15,13 @@ import numpy as np
 
 from jaxsel.driver import Leg
 from jaxsel.findings import Findings, Variables
-from jaxsel.plans.legs import Legs, no_findings
+from jaxsel.plans.legs import Legs, forced_only, no_findings
 from jaxsel.problem import Problem, log_choose
 from jaxsel.search.base import Method
 from jaxsel.search.tabu import Tabu
 from jaxsel.survey import measure, objective_for, survey
 
-FALSE_ALARM = 0.01
+LOG_FALSE_ALARM = math.log(0.01)
 PROBE = Tabu(agreement=3, patience=60)
 
 Search = Callable[[Problem, Method, Variables, Findings], Legs]
@@ -48,10 +48,7 @@ def widen(problem: Problem, method: Method, found: Findings, search: Search) -> 
         larger = [
             subset for subset in probe.by_size().values() if len(problem.columns_of(subset)) > problem.cap
         ]
-        accepted = best
-        for fit in _fits(wider, larger) if larger else []:
-            if fit.score < accepted.score and _log_luck(problem, accepted, fit) < math.log(FALSE_ALARM):
-                accepted = fit
+        accepted = _beyond_luck(wider, best, _fits(wider, larger) if larger else [])
         if probe.cut_short:
             found.stopped = probe.stopped
         if accepted is best:
@@ -64,19 +61,38 @@ def widen(problem: Problem, method: Method, found: Findings, search: Search) -> 
     return problem
 
 
+def narrow(
+    problem: Problem, method: Method, found: Findings, search: Search
+) -> Generator[Leg, None, Problem]:
+    """Lower the automatic cap if the best subset separates the classes only by the luck of its choice.
+
+    Where a few variables leave few rows in doubt, some handful of noise columns will separate those.
+    """
+    automatic = problem.settings.criterion == "auto" and problem.design.model == "logistic"
+    if not automatic or problem.cap is None or not found.scores or found.cut_short:
+        return problem
+    if survey(problem, found.best).own.loss > 0.05 * problem.n[0]:
+        return problem
+    smallest, *larger = _fits(problem, sorted({forced_only(problem), *found.by_size().values()}, key=len))
+    accepted = _beyond_luck(problem, smallest, larger)
+    if found.beats(found.score, accepted.score):
+        problem = problem.with_cap(accepted.columns)
+        found.forget(lambda subset: len(problem.columns_of(subset)) > accepted.columns)
+        yield from search(problem, method, accepted.variables, found)
+    return problem
+
+
 def _promising(problem: Problem, found: Findings) -> bool:
     """Whether to look past the cap. Where that is dear, it takes a sign of more signal."""
     assert problem.cap is not None
     size, free, n = len(found.best), int(problem.free.sum()), problem.n[0]
-    if problem.design.model == "logistic" and math.log(n) * (problem.cap + 2) > found.score:
-        return False
-    if (problem.cap <= 24 and free <= 10 * n) or len(problem.columns_of(found.best)) >= 0.6 * problem.cap:
-        return True
-    if len(problem.columns_of(found.best)) + problem.widths[problem.free].max(initial=0) > problem.cap:
-        return True
+    columns = len(problem.columns_of(found.best))
+    near = columns >= 0.6 * problem.cap or columns + problem.widths[problem.free].max(initial=0) > problem.cap
     if problem.design.model == "logistic":
-        # Effects that are too many to show one by one are too weak for a deviance to recover.
-        return False
+        # A deviance is never negative, so past some size the penalty alone loses.
+        return near and math.log(n) * (problem.cap + 2) <= found.score
+    if near or (problem.cap <= 24 and free <= 10 * n):
+        return True
     around = survey(problem, found.best)
     penalty = math.log(n) + 2 * math.log(max(free - size, 1) / (size + 1))
     gains = around.own.score + penalty - around.scores[-1]
@@ -103,15 +119,26 @@ def _fits(problem: Problem, subsets: list[Variables]) -> list[Fit]:
     ]
 
 
+def _beyond_luck(problem: Problem, accepted: Fit, larger: list[Fit]) -> Fit:
+    """Step up through the sizes to each subset that scores better, and by more than luck explains."""
+    for fit in larger:
+        if fit.score < accepted.score and _log_luck(problem, accepted, fit) < LOG_FALSE_ALARM:
+            accepted = fit
+    return accepted
+
+
 def _log_luck(problem: Problem, old: Fit, new: Fit) -> float:
     """The log of a bound on the chance that the best choice of as many noise variables gains as much."""
-    from scipy import special
-
     added = sorted(set(new.variables) - set(old.variables))
-    columns = len(problem.columns_of(added))
+    choices, columns = log_choose(int(problem.free.sum()), len(added)), len(problem.columns_of(added))
     if problem.design.model == "logistic":
-        tail = special.gammaincc(columns / 2, max(old.loss - new.loss, 0) / 2)
-    else:
-        left = max(problem.n[0] - 1 - old.columns - columns, 1)
-        tail = special.betainc(left / 2, columns / 2, min(new.loss / old.loss, 1))
-    return math.log(tail) + log_choose(int(problem.free.sum()), len(added)) if tail > 0 else -math.inf
+        # The deviance is worth so many coin tosses, among which the new columns can cut in so many ways.
+        # Near separation the old columns are free to turn too.
+        cutting = new.columns + 1 if new.loss < old.loss / 4 else columns
+        tosses = max(round(old.loss / math.log(4)), 2 * cutting)
+        return choices + log_choose(tosses, cutting) - (old.loss - new.loss) / 2
+    from scipy.special import betainc
+
+    left = max(problem.n[0] - 1 - old.columns - columns, 1)
+    tail = betainc(left / 2, columns / 2, min(new.loss / old.loss, 1))
+    return choices + math.log(tail) if tail > 0 else -math.inf
