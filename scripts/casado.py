@@ -41,6 +41,6 @@ if __name__ == "__main__":
     parser.add_argument("file")
     parser.add_argument("--target", required=True)
     parser.add_argument("--sizes", type=int, nargs="+", default=[3, 5, 8])
-    parser.add_argument("--splits", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=1.0, help="for each tabu search")
+    parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=0.5, help="for each tabu search")
     compare(**vars(parser.parse_args()))

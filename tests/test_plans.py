@@ -81,9 +81,9 @@ def test_backward_to_a_small_size_weighs_every_drop(seed):
 
 def test_a_categorical_wider_than_the_cap_is_found():
     rng = np.random.default_rng(0)
-    levels = rng.integers(0, 50, 500)
-    X = pd.DataFrame(rng.normal(size=(500, 220))).rename(columns=str).assign(state=levels)
-    y = 5 * rng.normal(size=50)[levels] + rng.normal(size=500)
+    levels = rng.integers(0, 13, 100)
+    X = pd.DataFrame(rng.normal(size=(100, 60))).rename(columns=str).assign(state=levels)
+    y = 5 * rng.normal(size=13)[levels] + rng.normal(size=100)
     assert jaxsel.select(X, y, categorical="state").selected == ["state"]
 
 

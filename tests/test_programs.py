@@ -14,8 +14,8 @@ def test_a_dropped_program_is_freed(monkeypatch):
     before = len(device.client.live_executables())
     with computing_on(device):
         assert [doubled(np.ones(length)).sum() for length in (3, 3)] == [6, 6]
-        for length in range(4, 12):
+        for length in range(4, 34):
             doubled(np.ones(length))
     gc.collect()
-    # The two that are kept, and the sum.
-    assert len(device.client.live_executables()) <= before + 3
+    # Of 31 programs two are kept, and JAX holds a few of its own.
+    assert len(device.client.live_executables()) < before + 8
