@@ -98,10 +98,9 @@ class Run:
         if leg.every_size is not None:
             # The ceiling moves at fixed steps, so that the work does not depend on the clock.
             steps = min(steps, length - self.step % length)
-            due = self.step % length == 0
-            ceiling = leg.findings.ceiling(leg.objective.slots, leg.every_size) if due else self.carry.ceiling
-            # Always from the host: a device array in its place would be compiled for apart.
-            self.carry = self.carry._replace(ceiling=np.asarray(ceiling))
+            if self.step % length == 0:
+                ceiling = leg.findings.ceiling(leg.objective.slots, leg.every_size)
+                self.carry = self.carry._replace(ceiling=ceiling)
         return Orders(self.words, np.int32(steps), np.float64(leg.target), np.int32(leg.crowd))
 
     def take(self, carry: Carry, reports: Any, seconds: float) -> None:

@@ -124,7 +124,8 @@ class Problem:
 
     @cached_property
     def _whole_model(self) -> Model:
-        return jax.device_put(self.model_on_host(), self.device)
+        # To the default device, unnamed: arrays that are tied to one compile apart from those that are not.
+        return jax.device_put(self.model_on_host())
 
     def model_on_host(self) -> Model:
         return self._model(self.data.parts)
@@ -165,7 +166,7 @@ class Problem:
             model, criterion, **arrays, slots=slots, aliased=aliased, accelerated=self.accelerated
         )
         # On a CPU, passing small NumPy arrays at each call is quicker than placing them once.
-        return jax.device_put(objective, self.device) if self.accelerated else objective
+        return jax.device_put(objective) if self.accelerated else objective
 
     def _per_size(self, slots: int) -> Any:
         free, forced = int(self.free.sum()), int(self.forced.sum())

@@ -40,7 +40,7 @@ def refit(problem: Problem, subset: Variables) -> Refit:
     value, loss = own.value, own.loss
     if design.model == "logistic":
         if degenerate:
-            ridge = jax.device_put(1 / (PRIOR_VARIANCE * problem.n[0]), problem.device)
+            ridge = np.array(1 / (PRIOR_VARIANCE * problem.n[0]))
             stabilised = replace(objective, model=replace(objective.model, ridge=ridge))  # type: ignore[type-var]
             coef = measure(stabilised, [subset])[0].coef
         slopes, fitted = _apply(problem, columns, coef[: len(columns)])
