@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from jaxsel.data.design import Design
+from jaxsel.data.limits import check_memory, check_shape
 from jaxsel.data.rows import hold_out
 from jaxsel.data.tables import prepare
 from jaxsel.devices import Device
+from jaxsel.models.standardise import uses_gram
 from jaxsel.problem import Problem
 from jaxsel.settings import Settings, one_of
 
@@ -40,6 +42,10 @@ class Job:
             raise ValueError(
                 f'resample= must be "bootstrap", "subsample" or a fraction of the rows, not {resample!r}'
             )
+        if isinstance(X, np.ndarray) and X.ndim == 2 and not uses_gram(*X.shape):
+            # Before the first pass over it, which for a mapped file this large would take minutes.
+            check_shape(*X.shape)
+            check_memory(X.shape[0], X.shape[1], "pass fewer rows or columns")
         return cls(prepare(X, y, **options), settings, fraction, resample)
 
     @property

@@ -196,6 +196,7 @@ FRAME = pd.DataFrame(X8, columns=["alpha", "beta", "gamma", "delta", *"efgh"])
         ({"X": oracles.problem(n=120, p=150)[0], "criterion": "aic"}, 'criterion="ebic"'),
         ({"X": FRAME.assign(e=np.inf)}, "inf"),
         ({"X": FRAME * 1e200}, "too large"),
+        ({"X": np.broadcast_to(1.0, (10**6, 10**6))}, "8,000.0 GB"),
         ({"X": X8[:100]}, "100"),
         ({"X": X8[:0], "y": Y8[:0]}, "no rows"),
         ({"y": np.ones(120)}, "constant|one class"),
