@@ -13,6 +13,7 @@ from jaxsel.console import Console
 from jaxsel.criteria import Fit
 from jaxsel.devices import computing_on, find_devices
 from jaxsel.driver import Run, drive
+from jaxsel.inheritance import add_inherited, vetted
 from jaxsel.job import Job
 from jaxsel.methods import label, resolve
 from jaxsel.objective import Objective
@@ -117,7 +118,7 @@ def select(
             identity = checkpoints.fingerprint(
                 problem.design, job.settings, label(method), seed, device.platform
             )
-            saved = checkpoints.load(checkpoint, identity)
+            saved = vetted(problem, checkpoints.load(checkpoint, identity))
         run = Run(plan(problem, method), seed, time_limit, time.perf_counter() - started, saved)
         next_save = 0.0
 
@@ -138,6 +139,7 @@ def select(
             (run,) = drive([run], 1, watch)
             save()
         ended, found = run.answer
+        add_inherited(ended, run.inherited, found)
         return conclude(ended, method, found, seed, run.seconds)
 
 

@@ -39,9 +39,9 @@ def log(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     exponent = (bits - 0x3FE6A09E667F3BCD) >> 52  # leaves a mantissa between sqrt(1/2) and sqrt(2)
     mantissa = lax.bitcast_convert_type(bits - (exponent << 52), jnp.float64)
     s = (mantissa - 1) / (mantissa + 1)
-    square, series = s * s, 2 / 19
+    square, series = s * s, jnp.asarray(2 / 19)
     for odd in range(17, 0, -2):
-        series = series * square + 2 / odd  # type: ignore[assignment]
+        series = series * square + 2 / odd
     return exponent.astype(jnp.int32) * math.log(2) + s * series
 
 
@@ -54,6 +54,11 @@ def apart(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     return jnp.where(x == 0, 0.0, x)
 
 
+def inner(few: Float[Array, "K n"], many: Float[Array, "C n"]) -> Float[Array, "K C"]:
+    """`few @ many.T`. The CPU repacks a product's right side, so this takes half the time."""
+    return apart(many @ few.T).T
+
+
 def running_count(flags: Bool[Array, "... n"]) -> Int[Array, "... n"]:
     """The cumulative sum along the last axis; for short rows a product is faster than a scan."""
     n = flags.shape[-1]
@@ -64,8 +69,16 @@ def running_count(flags: Bool[Array, "... n"]) -> Int[Array, "... n"]:
 
 def positions(flags: Bool[Array, " n"], length: int) -> Int[Array, " length"]:
     """Where the first `length` flags are set, filled up with the last position."""
-    before = running_count(flags) <= jnp.arange(length, dtype=jnp.int32)[:, None]
-    return jnp.minimum(before.sum(axis=1, dtype=jnp.int32), len(flags) - 1)
+    wanted = jnp.arange(length, dtype=jnp.int32)[:, None]
+    if len(flags) <= 256:
+        return jnp.minimum((running_count(flags) <= wanted).sum(axis=1, dtype=jnp.int32), len(flags) - 1)
+    # First the block that holds each, which spares a running count of the whole mask.
+    blocks = jnp.pad(flags, (0, -len(flags) % 64)).reshape(-1, 64)
+    counts = blocks.sum(axis=1, dtype=jnp.int32)
+    passed = jnp.cumsum(counts) <= wanted
+    block, before = passed.sum(axis=1, dtype=jnp.int32), (passed * counts).sum(axis=1, keepdims=True)
+    within = (running_count(blocks[block]) <= wanted - before).sum(axis=1, dtype=jnp.int32)
+    return jnp.minimum(64 * block + within, len(flags) - 1)
 
 
 def smallest(values: Float[Array, " n"], count: int) -> Int[Array, " count"]:
@@ -83,6 +96,12 @@ def choose(condition: Bool[Array, "..."], if_true: T, if_false: T) -> T:
         return jnp.where(condition.reshape(condition.shape + (1,) * extra), a, b)
 
     return jax.tree.map(pick, if_true, if_false)
+
+
+def unstack(tree: T, count: int) -> list[T]:
+    """The first items of a batch, each a pytree of NumPy arrays."""
+    leaves, structure = jax.tree.flatten(jax.device_get(tree))
+    return [jax.tree.unflatten(structure, [leaf[at] for leaf in leaves]) for at in range(count)]
 
 
 def map_in_batches(function: Callable[..., T], lanes: int, *arguments: Any) -> T:

@@ -7,13 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxsel.constraints import Mask, Masks
 from jaxsel.models import nested
 from jaxsel.models.base import Slots, Statistics
 from jaxsel.models.lda import Discriminant
 from jaxsel.models.linear import Validation, regress
-from jaxsel.objective import Mask, Masks, Objective, Scores
+from jaxsel.objective import Objective, Scores
 
-PAIR_WINDOW = 12
+PAIR_WINDOW = 6
 
 
 def has_bound(objective: Objective) -> bool:
@@ -112,7 +113,7 @@ def block_scores(objective: Objective, heads: Masks, tail: Int[Array, " T"]) -> 
     )
     unexplained, *held = (leaves.reshape(-1, len(heads)) for leaves in nested.all_subsets(moments(heads)))
     # Chosen so that yy - 2 fy + ff is the mean squared residual.
-    validation = Validation(0.0, held[0], model.parts[1].yy / 2) if held else None  # type: ignore[arg-type]
+    validation = Validation(jnp.zeros(()), held[0], model.parts[1].yy / 2) if held else None
     sizes = block_sizes(heads, len(tail))
     scores = objective.criterion.score(Statistics(model.losses(unexplained, validation)), sizes, sizes)
     fits = (sizes >= objective.smallest) & (sizes <= jnp.minimum(objective.largest, objective.most_columns))

@@ -31,7 +31,9 @@ def fingerprint(design: Design, settings: Settings, *others: Any) -> str:
     if callable(criterion):
         # A function has no stable name or text, so it is known by its values.
         k = np.array([1.0, 2.0, 5.0, 13.0, 40.0])
-        values = criterion(Fit(np.array([0.3, 0.9, 7.0, 400.0, 3e6]), np.float64(len(design.y)), k + 1, k))  # type: ignore[arg-type]
+        values = criterion(
+            Fit._make((np.array([0.3, 0.9, 7.0, 400.0, 3e6]), np.float64(len(design.y)), k + 1, k))
+        )
         criterion = [f"{value:.9g}" for value in np.ravel(values)]
     options = vars(replace(settings, time_limit=None)) | {"criterion": criterion}
     words = [design.model, list(design.inputs), design.classes, options, *others]
@@ -42,8 +44,12 @@ def fingerprint(design: Design, settings: Settings, *others: Any) -> str:
 def save(path: PathLike, snapshot: Snapshot, identity: str, about: dict[str, Any]) -> None:
     header = formats.header("checkpoint", identity) | about
     header |= {"legs": snapshot.legs, "seconds": snapshot.seconds}
+    arrays: dict[str, Any] = {f"arr_{at}": array for at, array in enumerate(snapshot.arrays)}
+    if snapshot.inherited:
+        header["inherited"] = snapshot.inherited.legs
+        arrays |= {f"inherited_{at}": array for at, array in enumerate(snapshot.inherited.arrays)}
     buffer = io.BytesIO()
-    np.savez(buffer, *snapshot.arrays, header=np.frombuffer(json.dumps(header).encode(), np.uint8))
+    np.savez(buffer, **arrays, header=np.frombuffer(json.dumps(header).encode(), np.uint8))
     write_atomically(path, buffer.getvalue())
 
 
@@ -57,8 +63,15 @@ def load(path: PathLike, identity: str) -> Snapshot | None:
     try:
         with file.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
             header = json.loads(archive["header"].tobytes())
-            arrays = [archive[f"arr_{at}"] for at in range(len(archive.files) - 1)]
+            arrays, inherited = (
+                [archive[name] for name in archive.files if name.startswith(kind)] for kind in ("arr", "inh")
+            )
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise ValueError(f"{where} is cut short or is not a checkpoint; remove it to start afresh") from error
     formats.check_header(header, "checkpoint", identity, where)
-    return Snapshot(header["legs"], arrays, header["seconds"])
+    saved = Snapshot(header["legs"], arrays, header["seconds"])
+    if header["format"] == 1:
+        return Snapshot([], [], saved.seconds, saved)
+    return saved._replace(
+        inherited=Snapshot(header["inherited"], inherited, 0) if "inherited" in header else None
+    )

@@ -13,7 +13,7 @@ from jaxsel.problem import Problem
 from jaxsel.refit import Refit, refit
 from jaxsel.result import Improvement, Role, Selection, Subset
 from jaxsel.search.base import Method, Stop
-from jaxsel.survey import exchanged, measure, objective_for, survey
+from jaxsel.survey import measure, objective_for, survey
 
 REASONS = {Stop.STOP_AT: "stop_at", Stop.TIME_LIMIT: "time_limit"}
 
@@ -119,7 +119,7 @@ def _review(problem: Problem, best: Variables) -> Review:
     count = min(problem.settings.top + 2, allowed.size - 1)
     nearest = [divmod(at, nothing + 1) for at in np.argpartition(allowed.ravel(), count)[:count].tolist()]
     cells = [cell for cell in {*drops.values(), *stand_ins.values(), *nearest} if np.isfinite(grid[cell])]
-    subsets = {cell: exchanged(best, int(around.leaving[cell[0]]), cell[1], nothing) for cell in cells}
+    subsets = {cell: around.neighbour(*cell) for cell in cells}
 
     scores = values = {cell: float(grid[cell]) for cell in cells}
     objective = objective_for(problem, [best])

@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from jaxsel.arrays import log, pytree, static
@@ -48,13 +50,29 @@ class Criterion:
     kind: str | Callable[[Fit], Array] = static()
     logarithmic: bool = static()
 
+    @classmethod
+    def of(cls, name: str | Callable[[Fit], Array], model: str, n: Any, weight: float | None) -> "Criterion":
+        """`n` has each part's rows, and `weight` is the validation rows' share. `per_size` is left empty."""
+        if weight is None:
+            weight = 1.0 if name in ("loss", "accuracy") else n[-1] / n.sum()
+        arrays: dict[str, Any] = {
+            "shares": np.array([1 - weight, weight] if len(n) > 1 else [1.0], float),
+            "unit": {"linear": n, "logistic": 2 * n, "lda": np.ones(len(n))}[model],
+            "per_column": np.log(n) if name in ("bic", "ebic") else np.full(len(n), 2.0),
+            "per_size": np.zeros(1),
+            "small_sample": np.float64((2 if model == "linear" else 1) * (name == "aicc")),
+            "spent": np.zeros(()),
+        }
+        kind = _checked(name) if callable(name) else "information" if name in INFORMATION else name
+        return cls(n, **arrays, kind=kind, logarithmic=model != "logistic")
+
     def value(self, statistics: Statistics, k: Array, size: Array) -> Array:
         """The criterion as the user sees it."""
         values = [self._on_part(at, statistics, k, size) for at in range(len(statistics.loss))]
         if len(values) == 1:
             return values[0]
         # A part with no share may be infinite.
-        return sum(jnp.where(self.shares[at] > 0, self.shares[at] * v, 0.0) for at, v in enumerate(values))  # type: ignore[return-value]
+        return jnp.add(*(jnp.where(self.shares[at] > 0, self.shares[at] * values[at], 0.0) for at in (0, 1)))
 
     def score(self, statistics: Statistics, k: Array, size: Array) -> Array:
         """Lower is better. Equal accuracies are ordered by size, then by training loss."""
@@ -91,3 +109,18 @@ def automatic(n: float, variables: int, columns: int) -> str:
     """`bic` where it would admit under one noise variable on average, else `ebic`."""
     admitted = variables * math.erfc(math.sqrt(max(math.log(n), 0) / 2))
     return "bic" if admitted <= 1 and columns <= n / 2 else "ebic"
+
+
+def _checked(function: Callable) -> Callable:
+    """Trace a user's criterion once, so that a fault in it is named before the search."""
+    grid, scalar = jax.ShapeDtypeStruct((3, 2), np.float64), jax.ShapeDtypeStruct((), np.float64)
+    try:
+        shape = jax.eval_shape(function, Fit._make((grid, scalar, grid, grid))).shape
+    except (TypeError, ValueError, AttributeError) as error:
+        cause = str(error).splitlines()[0]
+        raise ValueError(
+            f"criterion= must be a JAX function of fit.loss, fit.n and fit.k: {cause}"
+        ) from error
+    if shape not in ((), grid.shape):
+        raise ValueError("criterion= must give one score for each element of fit.loss")
+    return function

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jaxsel.arrays import unstack
 from jaxsel.findings import Findings
 from jaxsel.objective import Objective
 from jaxsel.search.base import Method, Stop
@@ -34,24 +35,22 @@ class Leg(NamedTuple):
     """For exact search: whether the ceiling admits the best of every size, or only the top."""
 
 
-Plan = Generator[Leg, None, Any]
-"""Yields legs, whose findings are complete when it goes on, and returns the answer."""
-
-
 class Snapshot(NamedTuple):
     """All that a run needs to go on: each leg's findings, and the arrays of the last leg."""
 
     legs: list[dict[str, Any]]
     arrays: list[np.ndarray]
     seconds: float
+    inherited: "Snapshot | None" = None
+    """A search whose plan had other legs. The first leg whose arrays have the same shapes takes them up."""
 
 
 class Run:
-    """One plan with one seed."""
+    """One plan with one seed. A plan yields legs, each ended when it goes on, and returns the answer."""
 
     def __init__(
         self,
-        plan: Plan,
+        plan: Generator[Leg, None, Any],
         seed: int,
         time_limit: float | None,
         seconds: float = 0.0,
@@ -64,12 +63,13 @@ class Run:
         self.leg: Any = None
         self.carry: Any = None
         self.step, self.pace, self.over = 0, 1, False
-        self._saved = saved
+        self._saved, self.inherited = saved, saved and saved.inherited
         self._legs: list[Findings] = []
 
     def snapshot(self) -> Snapshot:
         legs = [findings.to_dict() for findings in self._legs]
-        return Snapshot(legs, [np.asarray(leaf) for leaf in jax.tree.leaves(self.carry)], self.seconds)
+        arrays = [np.asarray(leaf) for leaf in jax.tree.leaves(self.carry)]
+        return Snapshot(legs, arrays, self.seconds, self.inherited)
 
     def next_leg(self) -> None:
         """Go on to the first leg that a saved run had not finished, or to the plan's answer."""
@@ -81,16 +81,22 @@ class Run:
                 return
             self._legs.append(leg.findings)
             earlier = self._saved.legs[len(self._legs) - 1 :] if self._saved else []
-            if earlier:
-                leg.findings.restore(earlier[0])
             if len(earlier) <= 1:
                 break
+            leg.findings.restore(earlier[0])
         self.words = np.random.SeedSequence([self.seed, len(self._legs)]).generate_state(2)
         self.carry, self.step = begin(leg.method, leg.objective, self.words, leg.start), 0
         self.pace = max(1, int(0.01 / leg.objective.move_cost / 8))
         if earlier and self._saved:
-            self.carry = jax.tree.unflatten(jax.tree.structure(self.carry), self._saved.arrays)
-            self.step, leg.findings.stopped = int(self.carry.progress.step), Stop(int(self.carry.stop))
+            self._resume(self._saved)
+        elif self.inherited and _layout(self.inherited.arrays) == _layout(jax.tree.leaves(self.carry)):
+            self._resume(self.inherited)
+            self.inherited = self.inherited._replace(arrays=[])
+
+    def _resume(self, saved: Snapshot) -> None:
+        self.carry = jax.tree.unflatten(jax.tree.structure(self.carry), saved.arrays)
+        self.leg.findings.restore(saved.legs[-1])
+        self.step, self.leg.findings.stopped = int(self.carry.progress.step), Stop(int(self.carry.stop))
 
     def orders(self) -> Orders:
         leg, length = self.leg, chunk_length(self.leg.objective)
@@ -122,12 +128,17 @@ class Run:
                 findings.stopped = Stop.TIME_LIMIT
 
 
+def _layout(arrays: list[Any]) -> list[tuple]:
+    return [(array.shape, array.dtype) for array in arrays]
+
+
 def drive(runs: Iterable[Run], lanes: int, watch: Callable[[Run], bool]) -> Iterator[Run]:
     """Advance the runs, `lanes` at a time under `vmap`, and yield each as it ends.
 
     `watch` sees a run after each chunk, and returns whether to interrupt it.
     """
-    waiting, active = iter(runs), []  # type: ignore[var-annotated]
+    waiting = iter(runs)
+    active: list[Run] = []
     while True:
         while len(active) < lanes and (run := next(waiting, None)):
             active.append(run)
@@ -173,10 +184,7 @@ def _advance(batch: list[Run], lanes: int) -> None:
         stacked = run_chunks(shared)(
             leg.method, objective, stack(orders), stack([run.carry for run in batch])
         )
-        leaves, structure = jax.tree.flatten(jax.device_get(stacked))
-        results = [
-            jax.tree.unflatten(structure, [leaf[lane] for leaf in leaves]) for lane in range(len(batch))
-        ]
+        results = unstack(stacked, len(batch))
     computed = time.perf_counter() - started
     for run, (carry, reports) in zip(batch, results, strict=True):
         run.take(carry, reports, computed / len(batch))

@@ -129,6 +129,6 @@ class Findings:
 
     def restore(self, saved: dict[str, Any]) -> None:
         self.scores = {tuple(subset): score for subset, score in saved["scores"]}
-        self.history = [Milestone(*row[:3], tuple(row[3])) for row in saved["history"]]  # type: ignore[call-arg]
+        self.history = [Milestone._make((*row[:3], tuple(row[3]))) for row in saved["history"]]
         self.evaluations, self.starts, self.agreed = saved["evaluations"], saved["starts"], saved["agreed"]
         self.stopped = Stop(saved["stopped"])

@@ -5,7 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-FORMAT = 1
+FORMATS = {"checkpoint": 2, "sweep": 1, "run": 1}
 
 
 @cache
@@ -15,15 +15,15 @@ def versions() -> dict[str, str]:
 
 
 def header(kind: str, fingerprint: str) -> dict[str, Any]:
-    return {"kind": kind, "format": FORMAT, "fingerprint": fingerprint, "versions": versions()}
+    return {"kind": kind, "format": FORMATS[kind], "fingerprint": fingerprint, "versions": versions()}
 
 
 def check_header(saved: Any, kind: str, fingerprint: str | None, where: str) -> None:
     """Refuse what is not this program's, is from a later release, or is from another job."""
     if not isinstance(saved, dict) or saved.get("kind") != kind or not isinstance(saved.get("format"), int):
         raise ValueError(f"{where} is not a jaxsel {kind}; choose another path")
-    if saved["format"] > FORMAT:
-        raise ValueError(f"{where} has format {saved['format']}, and this jaxsel reads {FORMAT}: upgrade it")
+    if saved["format"] > (latest := FORMATS[kind]):
+        raise ValueError(f"{where} has format {saved['format']}, and this jaxsel reads {latest}: upgrade it")
     if fingerprint is not None and saved.get("fingerprint") != fingerprint:
         raise ValueError(
             f"{where} holds a {kind} of other data or settings; choose another path or remove it"

@@ -7,13 +7,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxsel.arrays import map_in_batches, positions, pytree, running_count, smallest, static
+from jaxsel.arrays import map_in_batches, positions, pytree, smallest, static
+from jaxsel.constraints import Constraints, Mask, Masks
 from jaxsel.criteria import Criterion
-from jaxsel.models.base import Fitted, Model, Slots, Statistics
+from jaxsel.models.base import Fitted, Model, Neighbours, Slots, Statistics
 from jaxsel.models.elimination import Factor, every_variable_adds
 
-Mask = Bool[Array, " P"]
-Masks = Bool[Array, "members P"]
 Scores = Float[Array, " members"]
 
 
@@ -22,10 +21,7 @@ class Measured(NamedTuple):
     value: Float[Array, ""]
     """The criterion as the user sees it."""
     rank: Int[Array, ""]
-    loss: Float[Array, ""]
-    """On the training rows."""
-    coef: Float[Array, " K"]
-    degenerate: Bool[Array, ""]
+    fitted: Fitted
     warm: Float[Array, " W"]
     """Coefficients by column, from which a nearby subset's fit can start. Empty for closed forms."""
 
@@ -55,23 +51,16 @@ class Move(NamedTuple):
 
 
 @pytree
-class Objective:
-    """Scores masks over P variables, of which the last few are padding and never chosen.
+class Objective(Constraints):
+    """Scores subsets and their neighbours. A subset has at most `slots - 1` columns.
 
     Use it inside `jax.enable_x64(True)`; `jaxsel.make_objective(X, y)` builds one.
     """
 
     model: Model
     criterion: Criterion
-    forced: Mask
-    free: Mask
-    smallest: Int[Array, ""]
-    largest: Int[Array, ""]
-    most_columns: Int[Array, ""]
-    """At most `slots - 1`."""
     owner: Int[Array, " C"] | None
     """Each column's variable; None where every variable is one column."""
-    widths: Int[Array, " P"] | None
     ceiling: Float[Array, " slots"]
     """By size, the score above which a subset is of no interest. Exact search prunes by it."""
     slots: int = static()
@@ -80,16 +69,16 @@ class Objective:
     accelerated: bool = static()
 
     @property
-    def nothing(self) -> int:
-        return len(self.free) - 1
-
-    @property
     def closed_form(self) -> bool:
         return self.model.closed_form and self.owner is None
 
     @property
+    def warm_length(self) -> int:
+        return 0 if self.model.closed_form else len(self.model.parts[0].xy) + 1
+
+    @property
     def cold(self) -> Float[Array, " W"]:
-        return jnp.zeros(0 if self.model.closed_form else len(self.model.parts[0].xy) + 1)
+        return jnp.zeros(self.warm_length)
 
     @property
     def shortlist(self) -> int:
@@ -134,31 +123,6 @@ class Objective:
         model = replace(self.model, parts=self.model.parts[:1], counts_hits=False)  # type: ignore[type-var]
         return replace(self, model=model, criterion=replace(self.criterion, kind="loss"))
 
-    def columns(self, masks: Bool[Array, "... P"]) -> Int[Array, "..."]:
-        return masks.sum(axis=-1, dtype=jnp.int32) if self.widths is None else masks @ self.widths
-
-    def feasible(self, masks: Bool[Array, "... P"]) -> Bool[Array, "..."]:
-        size = masks.sum(axis=-1, dtype=jnp.int32)
-        allowed = (self.free | (masks == self.forced)).all(axis=-1)
-        return (
-            allowed
-            & (self.smallest <= size)
-            & (size <= self.largest)
-            & (self.columns(masks) <= self.most_columns)
-        )
-
-    def repair(self, masks: Masks, offsets: Float[Array, " members"]) -> Masks:
-        """Meet the constraints, by dropping or adding variables from a random place in each mask on."""
-        masks = masks & self.free
-        size = masks.sum(axis=1, dtype=jnp.int32) + self.forced.sum(dtype=jnp.int32)
-        excess = jnp.maximum(size - self.largest, self.columns(masks | self.forced) - self.most_columns)
-        excess = jnp.minimum(excess, size - self.smallest)
-        flips = jnp.where(size < self.smallest, self.smallest - size, excess)[:, None]
-        pool = jnp.where((size < self.smallest)[:, None], self.free & ~masks, masks)
-        order = running_count(pool)
-        turn = order - 1 - (offsets[:, None] * order[:, -1:]).astype(jnp.int32)
-        return masks ^ (pool & (jnp.where(turn < 0, turn + order[:, -1:], turn) < flips)) | self.forced
-
     def gather(self, mask: Mask) -> Slots:
         flags = mask if self.owner is None else mask[self.owner]
         columns = positions(flags, self.slots)
@@ -169,7 +133,25 @@ class Objective:
         """Fit one subset, whether or not it meets the constraints."""
         slots = self.gather(mask)
         fitted = self.model.fit(slots, self._start(slots, warm), jnp.asarray(wanted))
-        return self._measured(mask, slots, fitted, self.sound(slots, fitted.factor) & wanted)
+        rank, size = fitted.factor.kept.sum(dtype=jnp.int32), mask.sum(dtype=jnp.int32)
+        score = self.criterion.score(fitted.statistics, rank, size)
+        sound = (
+            self.sound(slots, fitted.factor) & wanted & (self.columns(mask) < self.slots) & (score > -jnp.inf)
+        )
+        worst = -jnp.inf if self.criterion.kind == "accuracy" else jnp.inf
+        value = jnp.where(sound, self.criterion.value(fitted.statistics, rank, size), worst)
+        warm = self.cold
+        if not self.model.closed_form:
+            # Diverged coefficients are a bad start, and would make a score depend on the path to it.
+            coef = jnp.where(sound & ~fitted.degenerate, fitted.coef, 0.0)
+            warm = warm.at[slots.columns[:-1]].set(coef[:-1]).at[-1].set(coef[-1])
+        return Measured(jnp.where(sound, score, jnp.inf), value, rank, fitted, warm)
+
+    def measure_all(
+        self, masks: Masks, wanted: Bool[Array, " members"], warm: Array | None = None
+    ) -> Measured:
+        lanes = self.lanes(self.fit_cost)
+        return map_in_batches(lambda mask, wanted: self.measure(mask, warm, wanted), lanes, masks, wanted)
 
     def score(self, masks: Masks, wanted: Bool[Array, " members"] | None = None) -> Scores:
         """Score a population. A subset that breaks a constraint, or is not `wanted`, scores infinity."""
@@ -179,33 +161,27 @@ class Objective:
             # An iterative fit is dear, and a converging population is mostly copies.
             signs = jnp.where(masks, 1, -1).astype(jnp.float32)
             first = jnp.where(wanted, ((signs @ signs.T == masks.shape[1]) & wanted).argmax(axis=1), first)
-        distinct = wanted & (first == jnp.arange(len(masks)))
-        lanes = self.lanes(self.fit_cost)
-        return map_in_batches(lambda m, w: self.measure(m, None, w).score, lanes, masks, distinct)[first]
+        return self.measure_all(masks, wanted & (first == jnp.arange(len(masks)))).score[first]
 
     def neighbourhood(self, mask: Mask, warm: Array | None = None) -> Neighbourhood:
         """Score a subset and every add, drop and exchange."""
-        slots = self.gather(mask)
-        fitted, (statistics, informative) = self.model.neighbours(slots, self._start(slots, warm))
-        sound = self.sound(slots, fitted.factor)
-        own = self._measured(mask, slots, fitted, sound)
-        leaving, drops, leaving_rank, entering_rank = slots.columns, slots.filled, slots.filled, 1
+        return self.around(mask, self.measure(mask, warm))
+
+    def around(self, mask: Mask, own: Measured) -> Neighbourhood:
+        """The neighbourhood of a subset that has been measured."""
+        slots, factor = self.gather(mask), own.fitted.factor
+        neighbours, sound = self.model.neighbours(slots, own.fitted), self.sound(slots, factor)
+        leaving, drops, leaving_rank = slots.columns, slots.filled, slots.filled
         if self.owner is not None:
-            leaving, entering_rank = self.owner[slots.columns], self.widths  # type: ignore[assignment]
-            same = (leaving[:, None] == leaving) & fitted.factor.kept
-            drops, leaving_rank = (
-                drops & (leaving != jnp.append(-1, leaving[:-1])),
-                same.sum(axis=1, dtype=jnp.int32),
-            )
-            statistics = jax.tree.map(lambda grid: self._by_variable(grid, same), statistics)
-            statistics = statistics._replace(
-                loss=tuple(jnp.maximum(loss, 1e-100) for loss in statistics.loss)
-            )
-            informative = self._sum_columns(informative.astype(jnp.int32)) > 0
+            leaving = self.owner[slots.columns]
+            same = (leaving[:, None] == leaving) & factor.kept
+            drops &= leaving != jnp.append(-1, leaving[:-1])
+            leaving_rank = same.sum(axis=1, dtype=jnp.int32)
+            neighbours = _by_variable(neighbours, same, self.owner, len(mask))
+        (statistics, informative), entering_rank = neighbours, 1 if self.widths is None else self.widths
         size, rank = (mask.sum(dtype=jnp.int32) - drops)[:, None], (own.rank - leaving_rank)[:, None]
-        rows = (sound & jnp.where(drops, self.free[leaving], jnp.arange(self.slots) == self.slots - 1))[
-            :, None
-        ]
+        movable = jnp.where(drops, self.free[leaving], jnp.arange(self.slots) == self.slots - 1)
+        rows = (sound & movable)[:, None]
 
         # The last column apart, a penalty depends on the row alone, and is not worked out for each cell.
         dropped = self.criterion.score(jax.tree.map(lambda grid: grid[:, -1:], statistics), rank, size)
@@ -242,24 +218,17 @@ class Objective:
 
         count = min(shortlist or self.shortlist, scores.size)
         # Half the places are kept for adds and drops, which the far more numerous exchanges would crowd out.
-        flips, order = (
-            jnp.where(around.sizes != around.sizes[-1, -1], scores, jnp.inf).ravel(),
-            scores.ravel(),
-        )
+        flips = jnp.where(around.sizes != around.sizes[-1, -1], scores, jnp.inf).ravel()
+        order = scores.ravel()
         reserved = smallest(flips, count // 2)
         order = order.at[reserved].set(jnp.where(jnp.isfinite(flips[reserved]), -jnp.inf, order[reserved]))
         rows, entering = jnp.divmod(smallest(order, count), len(self.free))
         leaving, wanted = around.leaving[rows], jnp.isfinite(scores[rows, entering])
         masks = jax.vmap(self.exchange, (None, 0, 0))(around.mask, leaving, entering)
-        lanes = self.lanes(self.fit_cost)
-        refits = map_in_batches(lambda m, w: self.measure(m, around.own.warm, w), lanes, masks, wanted)
+        refits = self.measure_all(masks, wanted, around.own.warm)
         exact = jnp.where(refits.score < below[rows, entering], refits.score, jnp.inf)
         at = exact.argmin()
         return Move(masks[at], exact[at], leaving[at], entering[at], refits.warm[at], wanted.sum() + 1)
-
-    def exchange(self, mask: Mask, leaving: Array, entering: Array) -> Mask:
-        index = jnp.arange(len(mask))
-        return (mask & (index != leaving) | (index == entering)) & (index < self.nothing)
 
     def sound(self, slots: Slots, factor: Factor) -> Bool[Array, ""]:
         """Whether every variable adds something. One of several columns may have some that do not."""
@@ -273,34 +242,22 @@ class Objective:
             return jnp.zeros(self.slots)
         return jnp.where(slots.filled, warm[slots.columns], 0.0).at[-1].set(warm[-1])
 
-    def _measured(self, mask: Mask, slots: Slots, fitted: Fitted, sound: Array) -> Measured:
-        rank, size = fitted.factor.kept.sum(dtype=jnp.int32), mask.sum(dtype=jnp.int32)
-        statistics: Statistics = fitted.statistics
-        score = self.criterion.score(statistics, rank, size)
-        sound &= (self.columns(mask) < self.slots) & (score > -jnp.inf)
-        worst = -jnp.inf if self.criterion.kind == "accuracy" else jnp.inf
-        value = jnp.where(sound, self.criterion.value(statistics, rank, size), worst)
-        warm = self.cold
-        if not self.model.closed_form:
-            # Diverged coefficients are a bad start, and would make a score depend on the path to it.
-            coef = jnp.where(sound & ~fitted.degenerate, fitted.coef, 0.0)
-            warm = warm.at[slots.columns[:-1]].set(coef[:-1]).at[-1].set(coef[-1])
-        return Measured(
-            jnp.where(sound, score, jnp.inf),
-            value,
-            rank,
-            statistics.loss[0],
-            fitted.coef,
-            fitted.degenerate,
-            warm,
-        )
 
-    def _sum_columns(self, grid: Array) -> Array:
-        return jax.ops.segment_sum(grid.T, self.owner, len(self.free), indices_are_sorted=True).T  # type: ignore[arg-type]
+def _sum_columns(grid: Float[Array, "K C"], owner: Int[Array, " C"], variables: int) -> Float[Array, "K P"]:
+    return jax.ops.segment_sum(grid.T, owner, variables, indices_are_sorted=True).T
 
-    def _by_variable(self, grid: Float[Array, "K C"], same: Bool[Array, "K K"]) -> Float[Array, "K P"]:
-        """Estimate whole variables' exchanges by adding up their columns' effects and interactions."""
+
+def _by_variable(
+    neighbours: Neighbours, same: Bool[Array, "K K"], owner: Int[Array, " C"], variables: int
+) -> Neighbours:
+    """Estimate whole variables' exchanges by adding up their columns' effects and interactions."""
+
+    def estimate(grid: Float[Array, "K C"]) -> Float[Array, "K P"]:
         own = grid[-1, -1]
         drops, adds = grid[:, -1:] - own, grid[-1:] - own
         together = same @ (grid - own - drops - adds)
-        return own + same @ drops + self._sum_columns(adds + together)
+        return own + same @ drops + _sum_columns(adds + together, owner, variables)
+
+    losses, hits = jax.tree.map(estimate, neighbours.statistics)
+    informative = _sum_columns(neighbours.informative.astype(jnp.int32), owner, variables) > 0
+    return Neighbours(Statistics(tuple(jnp.maximum(loss, 1e-100) for loss in losses), hits), informative)

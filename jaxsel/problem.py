@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,17 +14,18 @@ from jaxsel import criteria
 from jaxsel.arrays import bucket
 from jaxsel.criteria import Criterion
 from jaxsel.data.design import Design
-from jaxsel.data.limits import check_memory
+from jaxsel.data.limits import check_memory, uses_gram
 from jaxsel.data.names import counted, listing
 from jaxsel.devices import Device, is_accelerator, spare_memory
-from jaxsel.models.base import Model
+from jaxsel.models.base import Model, Part
 from jaxsel.models.lda import Discriminant
 from jaxsel.models.linear import Linear
 from jaxsel.models.logistic import Logistic
-from jaxsel.models.standardise import gram_of, standardise, take, uses_gram, whiten
+from jaxsel.models.standardise import gram_of, standardise, whiten
 from jaxsel.objective import Objective
 from jaxsel.settings import Settings
 
+FIRST_SLOTS = 32
 MOST_FITTED = 2047
 """Columns in one subset. A fit's cost grows with the cube."""
 
@@ -61,9 +62,10 @@ class Problem:
         if searching:
             self._check_searchable()
 
-    def with_cap(self, cap: int, criterion: Criterion | None = None) -> "Problem":
+    def but(self, **changes: Any) -> "Problem":
+        """The same data with another `cap`, `criterion` or `settings`."""
         other = copy.copy(self)
-        other.cap, other.criterion, other._objectives, other.memo = cap, criterion or self.criterion, {}, {}
+        vars(other).update(changes, _objectives={}, memo={})
         return other
 
     def _widest(self, size: int) -> int:
@@ -83,17 +85,17 @@ class Problem:
         """Past this many columns the best subset may be held back by the number of slots."""
         if slots > self.most_columns:
             return slots
-        return slots - 1 - max(slots // 4, int(self.widths[self.free].max(initial=0)))
+        return slots - 1 - max(8, slots // 8, int(self.widths[self.free].max(initial=0)))
 
     def slots_for(self, columns: int = 0) -> int:
         """Few slots make every step cheap, so a search gets as many as its subsets turn out to need."""
         enough = slots_holding(max(self.most_columns, columns))
         if self.settings.size is not None and (enough <= 128 or self.name == "loss"):
             return enough
-        least = self._widest(self.smallest)
-        slots = 32
-        while slots < enough and self.crowd(slots) < max(columns, least):
-            slots = slots_holding(slots)
+        slots, needed = FIRST_SLOTS, max(columns, self._widest(self.smallest))
+        while slots < enough and self.crowd(slots) < needed:
+            # Without a full model to show the size, a search compiles for every count on its way.
+            slots = 2 * slots if self.data.parts[0].gram is None and slots < 128 else slots_holding(slots)
         return min(slots, enough)
 
     def columns_of(self, variables: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -112,35 +114,26 @@ class Problem:
     def objective(self, slots: int) -> Objective:
         """Over all the variables."""
         if slots not in self._objectives:
-            self._objectives[slots] = self._assemble(self._whole_model, np.arange(len(self.widths)), slots)
+            self._objectives[slots] = self.assemble(self._whole_model, np.arange(len(self.widths)), slots)
         return self._objectives[slots]
-
-    def restricted(self, slots: int, variables: np.ndarray, width: int) -> Objective:
-        """Over a working set of the variables, in at least `width` columns, and scoring as on the whole."""
-        columns = self.columns_of(variables)
-        width = max(width, bucket(len(columns) + 1, per_octave=2))
-        parts = tuple(take(part, columns, width, self.keeps_rows) for part in self.data.parts)
-        return self._assemble(self._model(parts), variables, slots)
 
     @cached_property
     def _whole_model(self) -> Model:
         # To the default device, unnamed: arrays that are tied to one compile apart from those that are not.
-        return jax.device_put(self.model_on_host())
+        return jax.device_put(self.model_on_host(self.data.parts))
 
-    def model_on_host(self) -> Model:
-        return self._model(self.data.parts)
-
-    def _model(self, parts: tuple) -> Model:
+    def model_on_host(self, parts: tuple[Part, ...]) -> Model:
         if self.design.model == "logistic":
-            return Logistic(parts, np.zeros(()), self.counts_hits, not self.accelerated)  # type: ignore[arg-type]
-        variance: Any = np.float64(self.data.y_deviation**2)
+            return Logistic(parts, 0.0, self.counts_hits, not self.accelerated)
+        variance = self.data.y_deviation**2
         if self.design.model == "linear":
             return Linear(parts, variance)
-        share = np.float64(self.data.y_centre)
-        odds = np.log(share / (1 - share)) * (self.settings.priors == "empirical")
+        share = self.data.y_centre
+        odds = math.log(share / (1 - share)) * (self.settings.priors == "empirical")
         return Discriminant(parts, variance, self.counts_hits, share, odds)
 
-    def _assemble(self, model: Model, variables: np.ndarray, slots: int) -> Objective:
+    def assemble(self, model: Model, variables: np.ndarray, slots: int) -> Objective:
+        """The objective of a model of these variables' columns, which scores as it would among them all."""
         columns = len(model.parts[0].xy)
         whole = len(variables) == len(self.widths)
         length = bucket(len(variables) + 1) if self.grouped and whole else columns
@@ -162,9 +155,8 @@ class Problem:
         }
         criterion = replace(self.criterion, per_size=self._per_size(slots))
         aliased = self.grouped and self.aliased
-        objective = Objective(
-            model, criterion, **arrays, slots=slots, aliased=aliased, accelerated=self.accelerated
-        )
+        arrays |= {"model": model, "criterion": criterion}
+        objective = Objective(**arrays, slots=slots, aliased=aliased, accelerated=self.accelerated)
         # On a CPU, passing small NumPy arrays at each call is quicker than placing them once.
         return jax.device_put(objective) if self.accelerated else objective
 
@@ -186,24 +178,12 @@ class Problem:
         design, n, weight = self.design, self.n, self.settings.validation_weight
         if weight is not None and len(n) == 1:
             raise ValueError("validation_weight= needs validation rows: give validation= too")
-        if weight is None:
-            weight = 1.0 if self.name in ("loss", "accuracy") else n[-1] / n.sum()
         if design.model == "lda" and len(n) > 1 and not self.counts_hits:
             held = design.y[design.validation & (design.weights > 0)]
             if held.min() == held.max():
                 raise ValueError("Wilks' lambda needs both classes among the validation rows")
-        kind: str | Callable = "information" if self.name in criteria.INFORMATION else self.name
-        if callable(self.settings.criterion):
-            kind = _checked(self.settings.criterion)
-        fields: dict[str, Any] = {
-            "shares": np.array([1 - weight, weight] if len(n) > 1 else [1.0], float),
-            "unit": {"linear": n, "logistic": 2 * n, "lda": np.ones(len(n))}[design.model],
-            "per_column": np.log(n) if self.name in ("bic", "ebic") else np.full(len(n), 2.0),
-            "per_size": np.zeros(1),
-            "small_sample": np.float64((2 if design.model == "linear" else 1) * (self.name == "aicc")),
-            "spent": np.zeros(()),
-        }
-        return Criterion(n=n, **fields, kind=kind, logarithmic=design.model != "logistic")  # type: ignore[arg-type]
+        criterion = self.settings.criterion
+        return Criterion.of(criterion if callable(criterion) else self.name, design.model, n, weight)
 
     def _size_limits(self) -> tuple[int, int]:
         forced, available = int(self.forced.sum()), int((self.forced | self.free).sum())
@@ -250,7 +230,7 @@ class Problem:
     def _check_memory(self) -> None:
         rows, columns = self.design.x.shape
         if self.keeps_rows or not uses_gram(rows, columns):
-            check_memory(rows, columns, "pass fewer rows or columns")
+            check_memory(rows, columns)
             if (needed := 2 * 8 * rows * columns) > (spare := spare_memory(self.device)):
                 raise ValueError(
                     f"{rows:,} rows by {columns:,} columns need {needed / 1e9:,.1f} GB; the device has "
@@ -260,18 +240,3 @@ class Problem:
 
 def log_choose(n: int, k: int) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
-
-
-def _checked(function: Callable) -> Callable:
-    """Trace a user's criterion once, so that a fault in it is named before the search."""
-    grid, scalar = jax.ShapeDtypeStruct((3, 2), np.float64), jax.ShapeDtypeStruct((), np.float64)
-    try:
-        shape = jax.eval_shape(function, criteria.Fit(grid, scalar, grid, grid)).shape  # type: ignore[arg-type]
-    except (TypeError, ValueError, AttributeError) as error:
-        cause = str(error).splitlines()[0]
-        raise ValueError(
-            f"criterion= must be a JAX function of fit.loss, fit.n and fit.k: {cause}"
-        ) from error
-    if shape not in ((), grid.shape):
-        raise ValueError("criterion= must give one score for each element of fit.loss")
-    return function

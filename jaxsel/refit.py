@@ -1,6 +1,5 @@
 """The winner's coefficients on the user's own scale, and its score again from the rows."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ from jaxsel.findings import Variables
 from jaxsel.models.base import Statistics
 from jaxsel.models.least_squares import TIE
 from jaxsel.models.linear import Validation
-from jaxsel.models.standardise import gram_of, row_blocks
+from jaxsel.models.standardise import gram_of
 from jaxsel.objective import Objective
 from jaxsel.problem import Problem
 from jaxsel.programs import compiled
@@ -36,17 +35,17 @@ def refit(problem: Problem, subset: Variables) -> Refit:
     design, data = problem.design, problem.data
     own, objective = survey(problem, subset).own, objective_for(problem, [subset])
     columns = problem.columns_of(subset)
-    coef, degenerate = own.coef, bool(own.degenerate)
-    value, loss = own.value, own.loss
+    coef, degenerate = own.fitted.coef, bool(own.fitted.degenerate)
+    value, loss = own.value, own.fitted.statistics.loss[0]
     if design.model == "logistic":
         if degenerate:
-            ridge = np.array(1 / (PRIOR_VARIANCE * problem.n[0]))
+            ridge = float(1 / (PRIOR_VARIANCE * problem.n[0]))
             stabilised = replace(objective, model=replace(objective.model, ridge=ridge))  # type: ignore[type-var]
-            coef = measure(stabilised, [subset])[0].coef
-        slopes, fitted = _apply(problem, columns, coef[: len(columns)])
+            coef = measure(stabilised, [subset])[0].fitted.coef
+        slopes, fitted = data.apply(design.x, columns, coef[: len(columns)])
         factor, offset = 1.0, coef[-1]
     else:
-        slopes, fitted = _apply(problem, columns, _refine(problem, columns, coef[: len(columns)]))
+        slopes, fitted = data.apply(design.x, columns, _refine(problem, columns, coef[: len(columns)]))
         unexplained, validation = _moments(problem, fitted)
         rescored, loss = jax.device_get(
             _rescore(objective, unexplained, validation, own.rank, np.int32(len(subset)))
@@ -54,7 +53,7 @@ def refit(problem: Problem, subset: Variables) -> Refit:
         value = value if problem.counts_hits else rescored
         factor, offset = data.y_deviation, data.y_centre
         if design.model == "lda":
-            host: Any = problem.model_on_host()
+            host: Any = problem.model_on_host(data.parts)
             cut, factor = host.rule(max(loss, 1e-6) if degenerate else loss)
             offset = -cut * factor
     hits = []
@@ -65,18 +64,6 @@ def refit(problem: Problem, subset: Variables) -> Refit:
     return Refit(columns, factor * slopes, float(intercept), float(value), float(loss), hits, degenerate)
 
 
-def _centred(problem: Problem, columns: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-    x = problem.design.x
-    for rows, _ in row_blocks(np.arange(len(x)), len(columns)):
-        yield rows, x[rows, columns] - problem.data.centre[columns]
-
-
-def _apply(problem: Problem, columns: np.ndarray, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The slopes on the user's columns, and the fitted values about their mean."""
-    slopes = problem.data.to_scaled(columns, coef) * problem.data.scale[columns]
-    return slopes, np.concatenate([block @ slopes for _, block in _centred(problem, columns)])
-
-
 def _target(problem: Problem) -> np.ndarray:
     return (problem.design.y - problem.data.y_centre) / problem.data.y_deviation
 
@@ -85,9 +72,9 @@ def _refine(problem: Problem, columns: np.ndarray, coef: np.ndarray) -> np.ndarr
     """One step of iterative refinement, which wins back the digits that the Gram matrix squares away."""
     design, data = problem.design, problem.data
     weights = design.weights * ~design.validation / problem.n[0]
-    residuals = weights * (_target(problem) - _apply(problem, columns, coef)[1])
+    residuals = weights * (_target(problem) - data.apply(design.x, columns, coef)[1])
     gradient = (
-        sum(residuals[rows] @ block for rows, block in _centred(problem, columns)) * data.scale[columns]
+        sum(residuals[rows] @ block for rows, block in data.centred(design.x, columns)) * data.scale[columns]
     )
     gradient, fitted = data.to_scaled(columns, gradient, transpose=True), np.flatnonzero(coef)
     coef = coef.copy()

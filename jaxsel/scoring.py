@@ -4,22 +4,18 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
+from jaxtyping import Array, Bool
 
-from jaxsel.arrays import map_in_batches
+from jaxsel.constraints import Masks
 from jaxsel.devices import computing_on, cores
-from jaxsel.objective import Masks, Objective, Scores
+from jaxsel.objective import Objective, Scores
 from jaxsel.problem import MOST_FITTED, Problem, slots_holding
 from jaxsel.programs import compiled
 
 
 @compiled
-def _values(objective: Objective, masks: Masks, wanted: Scores) -> Scores:
-    def value(mask: Any, wanted: Any) -> Any:
-        return objective.measure(mask, None, wanted).value
-
-    return map_in_batches(
-        value, objective.lanes(objective.fit_cost), masks, wanted & objective.feasible(masks)
-    )
+def _values(objective: Objective, masks: Masks, wanted: Bool[Array, " members"]) -> Scores:
+    return objective.measure_all(masks, wanted & objective.feasible(masks)).value
 
 
 def score_masks(problem: Problem, masks: Any) -> np.ndarray:

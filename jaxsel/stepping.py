@@ -9,7 +9,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from jaxsel.objective import Mask, Objective
+from jaxsel.constraints import Mask
+from jaxsel.objective import Objective
 from jaxsel.programs import compiled
 from jaxsel.search.base import Method, Progress, Stop
 

@@ -1,65 +1,78 @@
 """Looking at single subsets from the host: their fits and their neighbours."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Array
 
-from jaxsel.arrays import map_in_batches
+from jaxsel.arrays import unstack
+from jaxsel.constraints import Mask
 from jaxsel.findings import Variables
-from jaxsel.objective import Masks, Measured, Neighbourhood, Objective
+from jaxsel.objective import Measured, Objective
 from jaxsel.problem import Problem
 from jaxsel.programs import compiled
 
 BATCH = 16
 
-_neighbourhood = compiled(lambda objective, mask: objective.neighbourhood(mask)._replace(sizes=None))
+_measure = compiled(Objective.measure_all)
 
 
 @compiled
-def _measure(objective: Objective, masks: Masks, warm: Array, wanted: Array) -> Measured:
-    lanes = objective.lanes(objective.fit_cost)
-    return map_in_batches(lambda mask, wanted: objective.measure(mask, warm, wanted), lanes, masks, wanted)
+def _around(objective: Objective, mask: Mask, own: Measured | None) -> tuple[Measured, Array, Array]:
+    around = objective.around(mask, objective.measure(mask) if own is None else own)
+    return around.own, around.leaving, around.scores
+
+
+class Survey(NamedTuple):
+    """A `Neighbourhood` in NumPy."""
+
+    subset: Variables
+    own: Any
+    leaving: np.ndarray
+    scores: np.ndarray
+
+    def neighbour(self, row: int, entering: int) -> Variables:
+        return tuple(sorted({*self.subset, entering} - {int(self.leaving[row]), self.scores.shape[1] - 1}))
 
 
 def objective_for(problem: Problem, subsets: Sequence[Variables]) -> Objective:
     return problem.objective(problem.slots_for(max(len(problem.columns_of(subset)) for subset in subsets)))
 
 
-def as_masks(objective: Objective, subsets: Sequence[Variables], count: int) -> np.ndarray:
+def as_masks(objective: Objective, subsets: Sequence[Sequence[int]], count: int) -> np.ndarray:
     masks = np.zeros((count, len(objective.free)), bool)
     for mask, subset in zip(masks, subsets, strict=False):
         mask[list(subset)] = True
     return masks
 
 
-def survey(problem: Problem, subset: Variables) -> Any:
-    """A subset's neighbourhood among all the variables, in NumPy. On a wide table this is a pass over it."""
-    last: tuple[Variables, Neighbourhood] | None = problem.memo.get("survey")
-    if last is None or last[0] != subset:
-        objective = objective_for(problem, [subset])
-        around = jax.device_get(_neighbourhood(objective, as_masks(objective, [subset], 1)[0]))
-        last = problem.memo["survey"] = subset, around
-    return last[1]
-
-
 def measure(objective: Objective, subsets: Sequence[Variables], warm: np.ndarray | None = None) -> list[Any]:
-    """Each subset's exact fit, in NumPy."""
-    warm = (
-        np.zeros(0 if objective.model.closed_form else len(objective.model.parts[0].xy) + 1)
-        if warm is None
-        else warm
-    )
-    fits = []
+    """Each subset's `Measured`, in NumPy."""
+    warm, fits = np.zeros(objective.warm_length) if warm is None else warm, []
     for at in range(0, len(subsets), BATCH):
         some = subsets[at : at + BATCH]
-        batch = _measure(objective, as_masks(objective, some, BATCH), warm, np.arange(BATCH) < len(some))
-        leaves, structure = jax.tree.flatten(jax.device_get(batch))
-        fits += [jax.tree.unflatten(structure, [leaf[row] for leaf in leaves]) for row in range(len(some))]
+        masks, wanted = as_masks(objective, some, BATCH), np.arange(BATCH) < len(some)
+        fits += unstack(_measure(objective, masks, wanted, warm), len(some))
     return fits
 
 
-def exchanged(subset: Variables, leaving: int, entering: int, nothing: int) -> Variables:
-    return tuple(sorted({*subset, entering} - {leaving, nothing}))
+def scores_of(
+    problem: Problem, subsets: list[Variables], warm: np.ndarray | None = None
+) -> dict[Variables, float]:
+    """The scores that are finite."""
+    fits = measure(objective_for(problem, [(), *subsets]), subsets, warm)
+    return {subset: float(fit.score) for subset, fit in zip(subsets, fits, strict=True) if fit.score < np.inf}
+
+
+def survey(problem: Problem, subset: Variables) -> Survey:
+    """A subset's neighbourhood among all the variables. On a wide table this is a pass over it."""
+    last: Survey | None = problem.memo.get("survey")
+    if last is None or last.subset != subset:
+        objective = objective_for(problem, [subset])
+        # Where neighbours must be refitted anyway, that program fits this subset too: one less to compile.
+        own = None if objective.closed_form else measure(objective, [subset])[0]
+        around = jax.device_get(_around(objective, as_masks(objective, [subset], 1)[0], own))
+        last = problem.memo["survey"] = Survey(subset, *around)
+    return last

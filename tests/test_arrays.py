@@ -15,11 +15,12 @@ def test_log_equals_numpys_over_the_whole_range():
     np.testing.assert_allclose(arrays.log(jnp.array(x)), np.log(x), rtol=2e-15, atol=0)
 
 
-@pytest.mark.parametrize("length", [40, 700])
-def test_positions_are_those_of_the_set_flags(length):
-    flags = np.random.default_rng(0).random(length) < 10 / length
-    found = np.asarray(arrays.positions(jnp.array(flags), 24))
-    assert found.tolist() == np.flatnonzero(flags).tolist() + [length - 1] * (24 - flags.sum())
+@pytest.mark.parametrize("length", [40, 256, 700, 20_480])
+@pytest.mark.parametrize("count", [0, 10, 24, 30])
+def test_positions_are_those_of_the_set_flags(length, count):
+    chosen = np.sort(np.random.default_rng(count).choice(length, count, replace=False)).tolist()
+    found = jax.jit(arrays.positions, static_argnums=1)(np.isin(np.arange(length), chosen), 24)
+    assert found.tolist() == (chosen + [length - 1] * 24)[:24]
 
 
 @pytest.mark.parametrize("lanes", [1, 4, 5, 100])

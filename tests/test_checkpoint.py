@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -148,16 +147,3 @@ def test_a_full_disk_harms_no_earlier_checkpoint(monkeypatch, tmp_path):
     with pytest.raises(OSError, match=r"No space left.*search"):
         jaxsel.select(X, Y, method=ENDLESS, time_limit=0.01, checkpoint=file)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
-
-
-def stored_problem():
-    """Whole numbers, which are the same on every platform."""
-    X = (np.arange(1, 481).reshape(60, 8) ** 3 % 101).astype(float)
-    return X, X[:, 1] - X[:, 4] + np.arange(60) ** 2 % 37
-
-
-def test_a_checkpoint_of_format_1_resumes(tmp_path):
-    file = shutil.copy(Path(__file__).parent / "stored" / "checkpoint-1.npz", tmp_path)
-    best = jaxsel.select(*stored_problem(), method=LONG, checkpoint=file, device="cpu")
-    assert outcome(best)[2:] == outcome(jaxsel.select(*stored_problem(), method=LONG, device="cpu"))[2:]
-    assert best.selected == [1, 4]

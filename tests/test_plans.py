@@ -106,3 +106,13 @@ def test_noise_that_separates_the_classes_by_luck_is_not_chosen():
     y = 2 * X[:, :5] @ rng.choice([-1.0, 1.0], 5) + rng.logistic(size=300) > 0
     assert jaxsel.select(X, y).selected == [0, 1, 2, 3, 4]
     assert jaxsel.select(X, X[:, :3].sum(axis=1) > 0).selected == [0, 1, 2]
+
+
+def test_a_lucky_separation_does_not_cost_the_variables_that_pay_their_penalty():
+    rng = np.random.default_rng(8)
+    X = rng.standard_normal((100, 2000))
+    y = (1.7 * X[:, :3].sum(axis=1) + rng.logistic(size=100) > 0).astype(int)
+    true = oracles.score(X, y, np.arange(2000) < 3, "logistic", "ebic")
+    best = jaxsel.select(X, y)
+    assert (best.selected, best.score, best.optimal) == ([0, 1, 2], pytest.approx(true), False)
+    assert "at the cap of 3" in best.notes[-1]

@@ -20,7 +20,12 @@ def check_shape(rows: int, columns: int) -> None:
         )
 
 
-def check_memory(rows: int, columns: int, advice: str) -> None:
+def uses_gram(rows: int, columns: int) -> bool:
+    """Whether the Gram matrix is small, in itself or beside the rows. Where not, the rows are copied."""
+    return columns < 512 or columns <= min(rows // 2, 4096)
+
+
+def check_memory(rows: int, columns: int, advice: str = "pass fewer rows or columns") -> None:
     """Refuse a float64 matrix that would leave no room for the model's centred copy of it."""
     needed, memory = 8 * rows * columns, physical_memory()
     if 2 * needed > memory:

@@ -28,15 +28,18 @@ def read_weights(weights: Any, table: Table) -> np.ndarray:
     return values
 
 
+def are_counts(weights: np.ndarray) -> bool:
+    return bool((weights == np.rint(weights)).all())
+
+
 def row_counts(weights: np.ndarray) -> np.ndarray:
     """How many rows each row stands for when columns are judged: its weight, if the weights are counts."""
-    return weights if (weights == np.rint(weights)).all() else (weights > 0).astype(np.float64)
+    return weights if are_counts(weights) else (weights > 0).astype(np.float64)
 
 
 def weight_notes(weights: np.ndarray) -> list[str]:
     mean = weights.mean()
-    whole = (weights == np.rint(weights)).all()
-    if (mean <= 1000) if whole else (0.9 <= mean <= 1.1):
+    if (mean <= 1000) if are_counts(weights) else (0.9 <= mean <= 1.1):
         return []
     return [
         f"Weights are frequencies, so n is their sum, {weights.sum():,.6g}, on {len(weights):,} rows; "

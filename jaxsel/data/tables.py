@@ -11,6 +11,7 @@ from jaxsel.data.factors import Factor
 from jaxsel.data.gaps import check_policy, close_gaps
 from jaxsel.data.kinds import classify
 from jaxsel.data.layout import lay_out
+from jaxsel.data.limits import check_memory, uses_gram
 from jaxsel.data.names import counted, fold, listing, quoted
 from jaxsel.data.roles import Roles
 from jaxsel.data.rows import (
@@ -46,6 +47,9 @@ def prepare(
     check_model(model)
     check_policy(missing)
     table = Table.of(X)
+    if not uses_gram(*table.numbers.shape):
+        # Before the first pass over it, which for a mapped file this large would take minutes.
+        check_memory(*table.numbers.shape)
     roles = Roles.of(table.names, include, exclude, categorical, groups)
     held_out = read_validation(validation, table)
     frequencies = read_weights(weights, table)

@@ -4,7 +4,7 @@ from typing import ClassVar, NamedTuple, Protocol
 
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxsel.arrays import pytree
+from jaxsel.arrays import inner, pytree
 from jaxsel.models.elimination import Factor
 
 
@@ -46,7 +46,7 @@ class Part:
     def cross(self, columns: Int[Array, " K"]) -> Float[Array, "K C"]:
         if self.gram is not None:
             return self.gram[columns]
-        return (self.x[columns] * self.weights) @ self.x.T
+        return inner(self.x[columns] * self.weights, self.x)
 
 
 class Statistics(NamedTuple):
@@ -91,4 +91,4 @@ class Model(Protocol):
     def fit(self, slots: Slots, start: Float[Array, " K"], wanted: Bool[Array, ""]) -> Fitted:
         """Fit one subset. An iterative model begins at `start`, and does no work unless `wanted`."""
 
-    def neighbours(self, slots: Slots, start: Float[Array, " K"]) -> tuple[Fitted, Neighbours]: ...
+    def neighbours(self, slots: Slots, fitted: Fitted) -> Neighbours: ...

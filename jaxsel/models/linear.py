@@ -36,7 +36,7 @@ class Linear:
     """Least squares; the loss is the residual sum of squares."""
 
     parts: tuple[Part, ...]
-    variance: Float[Array, ""]
+    variance: Float[Array, ""] | float
     """Of the target on the training rows."""
     counts_hits: bool = static(default=False)
 
@@ -57,9 +57,8 @@ class Linear:
         statistics = Statistics(losses, self._hits(slots, coef, unexplained, None))
         return Fitted(statistics, coef, factor, unexplained <= EXACT_FIT)
 
-    def neighbours(self, slots: Slots, start: Float[Array, " K"]) -> tuple[Fitted, Neighbours]:
+    def neighbours(self, slots: Slots, fitted: Fitted) -> Neighbours:
         train, columns = self.parts[0], slots.columns
-        fitted = self.fit(slots, start, jnp.array(True))
         factor, coef, cross = fitted.factor, fitted.coef, train.cross(columns)
         moves = ls.exchanges(factor, cross, train.diagonal, coef, train.xy - coef @ cross, factor.kept)
         validation = self._validation(slots, coef)
@@ -75,7 +74,7 @@ class Linear:
             )
         after = factor.pivots[-1] + moves.change
         statistics = Statistics(self.losses(after, validation), self._hits(slots, coef, after, moves))
-        return fitted, Neighbours(statistics, moves.informative)
+        return Neighbours(statistics, moves.informative)
 
     def _validation(self, slots: Slots, coef: Float[Array, " K"]) -> Validation | None:
         if len(self.parts) == 1:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxsel.arrays import apart, pytree, smallest, static
+from jaxsel.arrays import apart, inner, pytree, smallest, static
 from jaxsel.models import least_squares as ls
 from jaxsel.models.base import Fitted, Neighbours, Part, Slots, Statistics
 from jaxsel.models.linear import regress
@@ -61,7 +61,7 @@ def corrected(
 
 
 def with_intercept(part: Part, columns: Int[Array, " K"]) -> Float[Array, "K n"]:
-    return jnp.where((jnp.arange(len(columns)) == len(columns) - 1)[:, None], 1.0, part.x[columns])
+    return part.x[columns].at[-1].set(1.0)
 
 
 @pytree
@@ -116,9 +116,8 @@ class Logistic:
         wide = jnp.zeros_like(start).at[: width - 1].set(coef[:-1]).at[-1].set(coef[-1])
         return statistics, wide, end.separated | diverging
 
-    def neighbours(self, slots: Slots, start: Float[Array, " K"]) -> tuple[Fitted, Neighbours]:
+    def neighbours(self, slots: Slots, fitted: Fitted) -> Neighbours:
         """Rank the neighbours by one Newton step from this subset's fit."""
-        fitted = self.fit(slots, start, jnp.array(True))
         kept = fitted.factor.kept
         deviances, hits, moves = [], [], None
         for part, loss in zip(self.parts, fitted.statistics.loss, strict=True):
@@ -126,8 +125,9 @@ class Logistic:
             log_odds = fitted.coef @ x
             response = respond(part, log_odds)
             weighted = apart(x * response.curvature)
-            block, cross = weighted @ x.T, weighted @ part.x.T
-            squares = (part.x**2 * response.curvature).sum(axis=1)
+            block, cross = weighted @ x.T, inner(weighted, part.x)
+            # In this order, or XLA would keep the squares, a copy of the table, for the next subset.
+            squares = (part.x * response.curvature * part.x).sum(axis=1)
             gradient = part.x @ response.residuals
             if moves is None:
                 factor = factorise(block + 1e-12 * jnp.eye(len(x)))
@@ -143,4 +143,4 @@ class Logistic:
             if self.counts_hits:
                 hits.append(moves.hits(part, x, log_odds, jnp.zeros_like(change)))
         assert moves is not None
-        return fitted, Neighbours(Statistics(tuple(deviances), tuple(hits)), moves.informative)
+        return Neighbours(Statistics(tuple(deviances), tuple(hits)), moves.informative)

@@ -50,17 +50,20 @@ def prefixes(part: Part, slots: Slots, first: Int[Array, ""], window: int) -> Pr
     variance = jnp.where((index[:, None] < index) & slots.filled & (variance > REDUNDANT), variance, jnp.inf)
     gains = covariance**2 / variance
 
-    def best_pair(schur: Array, at: Array) -> tuple[Array, Array]:
-        d, c = variance[at], covariance[at]
-        slope = schur * (1 / d)[:, None]
+    def best_pair(schur: Array, prefix: tuple[Array, ...]) -> tuple[Array, Array]:
+        entered, d, reciprocal, c, gain = prefix
+        schur -= entered[:, None] * entered
+        slope = schur * reciprocal[:, None]
         left = d - slope * schur
-        gain = jnp.where(left > REDUNDANT, gains[at][:, None] + (c - slope * c[:, None]) ** 2 / left, 0.0)
-        return schur - upper[at, :, None] * upper[at], gain.max()
+        gain = jnp.where(left > REDUNDANT, gain[:, None] + (c - slope * c[:, None]) ** 2 / left, 0.0)
+        return schur, gain.astype(jnp.float32).max()
 
-    schur = (
-        jnp.where((index >= first) & (index <= index[:, None]), factor.table.T, 0.0) * factor.scale[:, 0]
-    ) @ upper
-    pairs = lax.scan(best_pair, schur, jnp.minimum(first + jnp.arange(window), count - 1))[1]
+    later = jnp.where((index >= first) & (index <= index[:, None]), factor.table.T, 0.0) * factor.scale[:, 0]
+    at = jnp.minimum(first + jnp.arange(window), count - 1)
+    entered = jnp.where((at > first)[:, None], upper[at - 1], 0.0)
+    rows = entered, variance[at], 1 / variance[at], covariance[at], gains[at]
+    # The largest is found sooner in float32, and is then rounded up.
+    pairs = lax.scan(best_pair, later @ upper, rows)[1].astype(jnp.float64) * (1 + 2e-7)
     tried = (index >= first) & (index < first + window)
     with_one = alone - apart(gains).max(axis=1)
     with_two = jnp.minimum(alone - pairs[jnp.clip(index - first, 0, window - 1)], with_one)

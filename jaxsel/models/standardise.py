@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxsel.arrays import bucket
 from jaxsel.data.design import Design
+from jaxsel.data.limits import uses_gram
 from jaxsel.models.base import Part
 from jaxsel.models.elimination import REDUNDANT
 
@@ -37,16 +38,22 @@ class Standardised:
                 values[where] = (rotation.T if transpose else rotation) @ values[where]
         return values
 
+    def centred(self, x: np.ndarray, columns: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Some of the design's columns about their centres, in blocks of rows."""
+        for rows, _ in row_blocks(np.arange(len(x)), len(columns)):
+            yield rows, x[rows, columns] - self.centre[columns]
 
-def uses_gram(rows: int, columns: int) -> bool:
-    """Whether the Gram matrix is small, in itself or beside the rows."""
-    return columns < 512 or columns <= min(rows // 2, 4096)
+    def apply(self, x: np.ndarray, columns: np.ndarray, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The slopes on the design's columns, and the fitted values about their mean."""
+        slopes = self.to_scaled(columns, coef) * self.scale[columns]
+        return slopes, np.concatenate([block @ slopes for _, block in self.centred(x, columns)])
 
 
 def padded_shape(rows: int, columns: int) -> tuple[int, int]:
     """The shape of a part's `x`. There is always a column of zeros at the end."""
     per_octave = 4 if rows * columns < 2**22 else 16
-    return bucket(columns + 1, per_octave=per_octave), bucket(rows, 32, per_octave)
+    length = bucket(rows, 32, 16 if rows > 4096 else per_octave)
+    return bucket(columns + 1, per_octave=per_octave), length
 
 
 def whiten(gram: np.ndarray) -> np.ndarray:
@@ -104,7 +111,9 @@ def standardise(design: Design, keep_rows: bool) -> Standardised:
     if with_gram and parts[0].gram is None:
         parts = [replace(part, gram=_gram_in_blocks(part)) for part in parts]
     rotations = _orthonormalise(parts, design.owner)
-    return Standardised(tuple(parts), centre, scale, design.y[index[0][0]] + y_mean, y_deviation, rotations)
+    return Standardised(
+        tuple(parts), centre, scale, float(design.y[index[0][0]] + y_mean), y_deviation, rotations
+    )
 
 
 def row_blocks(rows: np.ndarray, width: int) -> Iterator[tuple[slice, slice | np.ndarray]]:

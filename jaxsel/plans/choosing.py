@@ -10,8 +10,9 @@ from jaxsel.findings import Findings, Variables
 from jaxsel.methods import Auto, Exact
 from jaxsel.models.standardise import gram_of, whiten
 from jaxsel.plans import proving
+from jaxsel.plans.approximating import approach, can_approximate
 from jaxsel.plans.legs import Legs, forced_only, no_findings, run
-from jaxsel.plans.sifting import is_wide, sift
+from jaxsel.plans.sifting import is_wide, quick, sift
 from jaxsel.plans.widening import narrow, widen
 from jaxsel.problem import MOST_FITTED, Problem
 from jaxsel.search.base import Method, Stop
@@ -42,7 +43,7 @@ def search(problem: Problem, method: Method, start: Variables, found: Findings) 
     elif isinstance(method, Exact):
         yield from _exact(problem, start, found)
     elif method.climbs and is_wide(problem):
-        yield from sift(problem, _quick(problem) if method == Tabu() else method, method, start, found)
+        yield from sift(problem, method, start, found)
     elif method.climbs:
         yield from run(problem, method, start, found)
     else:
@@ -52,35 +53,38 @@ def search(problem: Problem, method: Method, start: Variables, found: Findings) 
 
 def _auto(problem: Problem, start: Variables, found: Findings) -> Legs:
     free, closed_form = int(problem.free.sum()), problem.design.model != "logistic"
+    enumeration, seconds = proving.enumeration(problem)
+    branches = proving.can_branch(problem) and problem.usable_columns < 64
     found.stopped = Stop.NOT_YET
-    if proving.can_branch(problem) and closed_form and free <= 24 and problem.usable_columns < 64:
+    # A search for hits takes seconds itself. A logistic bound saves about nine fits in ten.
+    affordable = CHEAP_PROOF * ((5 if closed_form else 25) if problem.counts_hits else 1)
+    if branches and (free <= 24 if closed_form else CHEAP_PROOF / 4 < seconds <= 5 * CHEAP_PROOF):
         yield from proving.branch_and_bound(problem, found, 10 * CHEAP_PROOF)
-    elif proving.enumeration(problem)[1] <= CHEAP_PROOF:
-        yield from proving.enumerate_all(problem, found)
+    elif seconds <= affordable:
+        yield from proving.enumerate_all(problem, enumeration, found)
     if found.stopped in (Stop.NOT_YET, Stop.FINISHED) or (not found.scores and not found.cut_short):
-        yield from search(problem, Tabu(), start, found)
-        worth_a_try = free <= (40 if closed_form else 20) and problem.usable_columns < 64
-        if worth_a_try and proving.can_branch(problem) and not found.cut_short:
+        yield from _climb(problem, Tabu(), start, found)
+        if branches and free <= (40 if closed_form else 20) and not found.cut_short:
             reason = found.stopped
             yield from proving.branch_and_bound(problem, found, CHEAP_PROOF)
             found.stopped = reason if found.stopped == Stop.FINISHED else found.stopped
 
 
 def _exact(problem: Problem, start: Variables, found: Findings) -> Legs:
-    free, seconds = int(problem.free.sum()), proving.enumeration(problem)[1]
+    free, (enumeration, seconds) = int(problem.free.sum()), proving.enumeration(problem)
     limited, branches = problem.settings.time_limit is not None, proving.can_branch(problem)
     refusal = ValueError(
         f"exact search of {counted(free, 'variable')} is too "
         'large to finish: narrow size=, give time_limit= for the best found by then, or use method="auto"'
     )
     if seconds <= CHEAP_PROOF:
-        yield from proving.enumerate_all(problem, found)
+        yield from proving.enumerate_all(problem, enumeration, found)
         return
     if not branches and seconds > LONGEST_PROOF and not limited:
         raise refusal
     # Good subsets lower the ceiling at once, and are the answer if time runs out. The legs are the same with
     # or without a time limit, since a checkpoint may be resumed either way.
-    yield from search(problem, _quick(problem) if branches else Tabu(), start, found)
+    yield from _climb(problem, quick(problem) if branches else Tabu(), start, found)
     if found.cut_short:
         return
     if branches:
@@ -91,16 +95,18 @@ def _exact(problem: Problem, start: Variables, found: Findings) -> Legs:
         if seconds > LONGEST_PROOF:
             raise refusal
     if seconds <= LONGEST_PROOF:
-        yield from proving.enumerate_all(problem, found)
+        yield from proving.enumerate_all(problem, enumeration, found)
     else:
         # A proof is out of reach, so the time goes where it can help.
         yield from search(problem, Tabu(agreement=2**28, patience=2**30), found.best, found)
 
 
-def _quick(problem: Problem) -> Tabu:
-    """A short search, for a working set that the next one corrects, or to seed a proof."""
-    chains, agreement = (2, 2) if problem.design.model == "logistic" else (4, 3)
-    return Tabu(None if problem.accelerated else chains, agreement, patience=40, persistence=5)
+def _climb(problem: Problem, method: Tabu, start: Variables, found: Findings) -> Legs:
+    if can_approximate(problem):
+        if (yield from approach(problem, start, found)):
+            return
+        start, found.starts, found.agreed = found.best if found.scores else start, 0, 0
+    yield from search(problem, method, start, found)
 
 
 def _opening(problem: Problem) -> Variables:

@@ -1,6 +1,7 @@
 """One method on one problem, with as many slots as its best subset needs."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from jaxsel.findings import Findings, Variables
 from jaxsel.objective import Objective
 from jaxsel.problem import Problem
 from jaxsel.search.base import Method, Stop
+from jaxsel.survey import as_masks
 
 Legs = Generator[Leg, None, None]
 
@@ -33,13 +35,12 @@ def run_leg(
 ) -> Legs:
     """Search once, and add what turns up to `found`."""
     variables = np.arange(len(problem.widths)) if variables is None else variables
-    mask = np.zeros(len(objective.free), bool)
-    mask[np.searchsorted(variables, start)] = True
+    (mask,) = as_masks(objective, [np.searchsorted(variables, start).tolist()], 1)
     findings = no_findings(problem)
     if every_size is not None:
         findings.add(found.scores)
     crowd = problem.crowd(objective.slots)
-    yield Leg(objective, method, mask, variables, findings, found, _target(problem), crowd, every_size)
+    yield Leg(objective, method, mask, variables, findings, found, target(problem), crowd, every_size)
     found.extend(findings)
     if not found.cut_short and findings.scores and len(problem.columns_of(findings.best)) > crowd:
         found.stopped = Stop.CROWDED
@@ -50,28 +51,35 @@ def run(
     method: Method,
     start: Variables,
     found: Findings,
+    objective_with: Callable[[int], Objective] | None = None,
     variables: np.ndarray | None = None,
-    width: int = 0,
 ) -> Legs:
-    """Search all the variables, or a working set of them, and go on with more slots while they fill up."""
+    """Search, and go on with more slots while they fill up. By default, the problem's own objective."""
     slots = problem.slots_for(len(problem.columns_of(start)))
     while True:
-        objective = (
-            problem.objective(slots) if variables is None else problem.restricted(slots, variables, width)
-        )
+        objective = (objective_with or problem.objective)(slots)
         yield from run_leg(problem, objective, method, start, found, variables)
         if found.stopped != Stop.CROWDED:
             return
-        slots = problem.slots_for(min(slots * 5 // 4, problem.most_columns))
+        slots = more_slots(problem, slots)
         if method.climbs and (variables is None or np.isin(found.best, variables).all()):
             start = found.best
 
 
-def _target(problem: Problem) -> float:
+def more_slots(problem: Problem, slots: int) -> int:
+    return problem.slots_for(min(slots * 5 // 4, problem.most_columns))
+
+
+def untargeted(problem: Problem) -> Problem:
+    return problem.but(settings=replace(problem.settings, stop_at=None))
+
+
+def target(problem: Problem) -> float:
+    """The score at which `stop_at` is reached."""
     wanted = problem.settings.stop_at
     if wanted is None:
         return -np.inf
     if problem.counts_hits:
         return TIE_BREAK * (problem.most_columns + 2) - wanted
     # A printed score has been rounded, perhaps downwards.
-    return wanted + 10 * float(problem.criterion.tolerance(wanted))  # type: ignore[arg-type]
+    return wanted + 10 * float(problem.criterion.tolerance(wanted))

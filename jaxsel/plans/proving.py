@@ -45,9 +45,9 @@ def can_branch(problem: Problem) -> bool:
     return few and has_bound(problem.objective(problem.slots_for()))
 
 
-def enumerate_all(problem: Problem, found: Findings) -> Legs:
+def enumerate_all(problem: Problem, method: Enumeration, found: Findings) -> Legs:
     objective = problem.objective(slots_holding(problem.most_columns))
-    yield from run_leg(problem, objective, enumeration(problem)[0], (), found, every_size=True)
+    yield from run_leg(problem, objective, method, (), found, every_size=True)
 
 
 def branch_and_bound(problem: Problem, found: Findings, seconds: float = np.inf) -> Legs:

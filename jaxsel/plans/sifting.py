@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from jaxsel.arrays import bucket
 from jaxsel.findings import Findings, Variables
-from jaxsel.plans.legs import Legs, run
+from jaxsel.models.standardise import take
+from jaxsel.plans.legs import Legs, more_slots, run, run_leg
 from jaxsel.problem import Problem
 from jaxsel.search.base import Method, Stop
+from jaxsel.search.tabu import Tabu
 from jaxsel.survey import survey
 
 CHEAP_MOVE = 5e-4
@@ -19,18 +22,25 @@ def is_wide(problem: Problem) -> bool:
     return len(problem.widths) > 256 and problem.objective(problem.slots_for()).move_cost > CHEAP_MOVE
 
 
-def working_set(problem: Problem, centre: Variables) -> tuple[np.ndarray, int]:
+def working_set(problem: Problem, centre: Variables, slots: int) -> tuple[np.ndarray, int]:
     """The subset with the variables that do best when added to it or exchanged into it; and its width."""
-    scores = survey(problem, centre).scores[:, : len(problem.widths)]
-    width = max(128, 1 << (3 * max(len(problem.columns_of(centre)), problem.smallest)).bit_length())
+    if centre:
+        scores = survey(problem, centre).scores[:, : len(problem.widths)]
+    else:
+        # The correlations with the target rank them, and spare a pass over the table.
+        owner = problem.design.owner
+        gains = np.bincount(owner, np.square(problem.data.parts[0].xy[: len(owner)])) / problem.widths
+        scores = np.where(problem.free, -gains, np.inf)[None]
+    width = max(128, 4 * slots)
     count = min(width, scores.shape[1] - 1)
-    adds, exchanges = (_lowest(row, count) for row in (scores[-1], scores[:-1].min(axis=0)))
+    adds, exchanges = (_lowest(row, count) for row in (scores[-1], scores[:-1].min(axis=0, initial=np.inf)))
     # Two adds to one exchange: exchanges favour near copies of the variables already in.
     turns = np.argsort(np.append(np.arange(len(adds)), 2 * np.arange(len(exchanges))), kind="stable")
     ranked = np.array(list(dict.fromkeys([*centre, *np.append(adds, exchanges)[turns].tolist()])), int)
     fits = np.cumsum(problem.widths[ranked]) < width
     fits[: max(len(centre), problem.smallest) + 8] = True
-    return np.sort(ranked[fits]), width
+    variables = np.sort(ranked[fits])
+    return variables, max(width, bucket(int(problem.widths[variables].sum()) + 1, per_octave=2))
 
 
 def _lowest(scores: np.ndarray, count: int) -> np.ndarray:
@@ -39,21 +49,38 @@ def _lowest(scores: np.ndarray, count: int) -> np.ndarray:
     return some[np.isfinite(scores[some])]
 
 
-def sift(problem: Problem, quick: Method, thorough: Method, start: Variables, found: Findings) -> Legs:
+def quick(problem: Problem, slots: int = 0) -> Tabu:
+    """A short search, for a working set that the next one corrects, or to seed a proof."""
+    chains, agreement = (2, 2) if problem.design.model == "logistic" else (4, 3)
+    # A random start must be given the steps to replace all its variables.
+    patience = max(40, 2 * slots - 24)
+    return Tabu(None if problem.accelerated else chains, agreement, patience, persistence=5)
+
+
+def sift(problem: Problem, method: Method, start: Variables, found: Findings) -> Legs:
     """Renew the working set until it yields nothing better. Work on only if its starts then disagree."""
-    centre, kicks = start, 0
+    centre, kicks, slots = start, 0, 0
     while True:
         before, starts, agreed = found.score, found.starts, found.agreed
-        yield from run(problem, quick, centre, found, *working_set(problem, centre))
+        slots = max(slots, problem.slots_for(len(problem.columns_of(centre))))
+        variables, width = working_set(problem, centre, slots)
+        columns = problem.columns_of(variables)
+        parts = tuple(take(part, columns, width, problem.keeps_rows) for part in problem.data.parts)
+        objective = problem.assemble(problem.model_on_host(parts), variables, slots)
+        brief = quick(problem, slots) if method == Tabu() else method
+        yield from run_leg(problem, objective, brief, centre, found, variables)
         if found.cut_short or not found.scores:
             return
+        if found.stopped == Stop.CROWDED:
+            centre, slots = found.best, more_slots(problem, slots)
+            continue
         if found.beats(found.score, before):
             centre, kicks = found.best, 0
             continue
         if centre == found.best and 2 * (found.agreed - agreed) >= found.starts - starts > 0:
             return
-        if problem.objective(problem.slots_for(len(found.best))).move_cost < BEARABLE_MOVE:
-            yield from run(problem, thorough, found.best, found)
+        if problem.objective(slots).move_cost < BEARABLE_MOVE:
+            yield from run(problem, method, found.best, found)
             return
         if (kicks := kicks + 1) > KICKS:
             found.stopped = Stop.NO_IMPROVEMENT

@@ -9,19 +9,21 @@ import math
 from collections.abc import Callable, Generator
 from dataclasses import replace
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxsel.driver import Leg
 from jaxsel.findings import Findings, Variables
-from jaxsel.plans.legs import Legs, forced_only, no_findings
+from jaxsel.plans.legs import Legs, forced_only, no_findings, untargeted
 from jaxsel.problem import Problem, log_choose
 from jaxsel.search.base import Method
 from jaxsel.search.tabu import Tabu
 from jaxsel.survey import measure, objective_for, survey
 
 LOG_FALSE_ALARM = math.log(0.01)
+STRONG_EVIDENCE = 2 * math.log(10)
+"""The fall in `ebic` that makes a subset ten times as probable."""
 PROBE = Tabu(agreement=3, patience=60)
 
 Search = Callable[[Problem, Method, Variables, Findings], Legs]
@@ -40,7 +42,7 @@ def widen(problem: Problem, method: Method, found: Findings, search: Search) -> 
         reach = min(int(problem.n[0] / 2), max(3 * problem.cap + 8, problem.cap + int(problem.widths.max())))
         if reach <= problem.cap or problem.cap >= problem.usable_columns or not _promising(problem, found):
             break
-        wider = problem.with_cap(reach)
+        wider = problem.but(cap=reach)
         (best,) = _fits(wider, [found.best])
         probe = no_findings(problem)
         yield from search(_by_surprise(wider, best), PROBE, found.best, probe)
@@ -53,7 +55,7 @@ def widen(problem: Problem, method: Method, found: Findings, search: Search) -> 
             found.stopped = probe.stopped
         if accepted is best:
             break
-        problem = problem.with_cap(accepted.columns)
+        problem = problem.but(cap=accepted.columns)
         if method.climbs or method.name == "auto":
             found.add({accepted.variables: accepted.score})
         if not probe.cut_short:
@@ -71,14 +73,18 @@ def narrow(
     automatic = problem.settings.criterion == "auto" and problem.design.model == "logistic"
     if not automatic or problem.cap is None or not found.scores or found.cut_short:
         return problem
-    if survey(problem, found.best).own.loss > 0.05 * problem.n[0]:
+    if survey(problem, found.best).own.fitted.statistics.loss[0] > 0.05 * problem.n[0]:
         return problem
-    smallest, *larger = _fits(problem, sorted({forced_only(problem), *found.by_size().values()}, key=len))
-    accepted = _beyond_luck(problem, smallest, larger)
+    accepted, *larger = _fits(problem, sorted({forced_only(problem), *found.by_size().values()}, key=len))
+    for fit in larger:
+        plainly_better = fit.score < accepted.score - STRONG_EVIDENCE and not _separates(accepted, fit)
+        if plainly_better or (fit.score < accepted.score and _beats_luck(problem, accepted, fit)):
+            accepted = fit
     if found.beats(found.score, accepted.score):
-        problem = problem.with_cap(accepted.columns)
+        problem = problem.but(cap=accepted.columns)
         found.forget(lambda subset: len(problem.columns_of(subset)) > accepted.columns)
-        yield from search(problem, method, accepted.variables, found)
+        # A proof under this cap would mislead, since subsets that score better are known.
+        yield from search(problem, Tabu() if method.name == "auto" else method, accepted.variables, found)
     return problem
 
 
@@ -102,19 +108,16 @@ def _promising(problem: Problem, found: Findings) -> bool:
 
 def _by_surprise(problem: Problem, best: Fit) -> Problem:
     """The problem under about twice the logarithm of `_log_luck`'s chance, in which noise gains nothing."""
-    criterion = replace(problem.criterion, per_column=np.full(len(problem.n), 2.5))  # type: ignore[arg-type]
-    if criterion.logarithmic:
-        unit = best.loss * criterion.unit / criterion.unit[0]
-        criterion = replace(criterion, unit=unit, spent=np.ones(()))  # type: ignore[arg-type]
-    probe = problem.with_cap(problem.cap or 0, criterion)
-    probe.settings = replace(problem.settings, stop_at=None)
-    return probe
+    changes: dict[str, Any] = {"per_column": np.full(len(problem.n), 2.5)}
+    if (criterion := problem.criterion).logarithmic:
+        changes |= {"unit": best.loss * criterion.unit / criterion.unit[0], "spent": np.ones(())}
+    return untargeted(problem).but(criterion=replace(criterion, **changes))
 
 
 def _fits(problem: Problem, subsets: list[Variables]) -> list[Fit]:
     fits = measure(objective_for(problem, subsets), subsets)
     return [
-        Fit(subset, len(problem.columns_of(subset)), float(fit.loss), float(fit.score))
+        Fit(subset, len(problem.columns_of(subset)), float(fit.fitted.statistics.loss[0]), float(fit.score))
         for subset, fit in zip(subsets, fits, strict=True)
     ]
 
@@ -122,9 +125,17 @@ def _fits(problem: Problem, subsets: list[Variables]) -> list[Fit]:
 def _beyond_luck(problem: Problem, accepted: Fit, larger: list[Fit]) -> Fit:
     """Step up through the sizes to each subset that scores better, and by more than luck explains."""
     for fit in larger:
-        if fit.score < accepted.score and _log_luck(problem, accepted, fit) < LOG_FALSE_ALARM:
+        if fit.score < accepted.score and _beats_luck(problem, accepted, fit):
             accepted = fit
     return accepted
+
+
+def _separates(old: Fit, new: Fit) -> bool:
+    return new.loss < old.loss / 4
+
+
+def _beats_luck(problem: Problem, old: Fit, new: Fit) -> bool:
+    return _log_luck(problem, old, new) < LOG_FALSE_ALARM
 
 
 def _log_luck(problem: Problem, old: Fit, new: Fit) -> float:
@@ -134,7 +145,7 @@ def _log_luck(problem: Problem, old: Fit, new: Fit) -> float:
     if problem.design.model == "logistic":
         # The deviance is worth so many coin tosses, among which the new columns can cut in so many ways.
         # Near separation the old columns are free to turn too.
-        cutting = new.columns + 1 if new.loss < old.loss / 4 else columns
+        cutting = new.columns + 1 if _separates(old, new) else columns
         tosses = max(round(old.loss / math.log(4)), 2 * cutting)
         return choices + log_choose(tosses, cutting) - (old.loss - new.loss) / 2
     from scipy.special import betainc

@@ -6,7 +6,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, map_in_batches, pytree, static
-from jaxsel.objective import Mask, Masks, Objective, Scores
+from jaxsel.constraints import Mask, Masks
+from jaxsel.objective import Objective, Scores
 from jaxsel.search.base import Method, Progress, Report, until_starts_agree
 from jaxsel.search.chains import cold
 from jaxsel.search.draws import Draws, room

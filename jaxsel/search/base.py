@@ -8,7 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from jaxsel.objective import Mask, Masks, Objective, Scores
+from jaxsel.constraints import Mask, Masks
+from jaxsel.objective import Objective, Scores
 
 
 class Stop(IntEnum):

@@ -8,7 +8,8 @@ from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from jaxsel.arrays import map_in_batches, pytree
 from jaxsel.bounds import branch
-from jaxsel.objective import Mask, Objective
+from jaxsel.constraints import Mask
+from jaxsel.objective import Objective
 from jaxsel.search.base import Method, Progress, Report, Stop
 
 

@@ -8,7 +8,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jaxsel.arrays import running_count
-from jaxsel.objective import Masks, Objective
+from jaxsel.constraints import Masks
+from jaxsel.objective import Objective
 
 
 class Draws:

@@ -8,7 +8,8 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxsel.arrays import positions, pytree, running_count, static
 from jaxsel.bounds import block_scores, block_sizes
-from jaxsel.objective import Mask, Masks, Objective
+from jaxsel.constraints import Mask, Masks
+from jaxsel.objective import Objective
 from jaxsel.search.base import Method, Progress, Report, Stop
 
 

@@ -6,7 +6,8 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from jaxsel.arrays import pytree, running_count, static
-from jaxsel.objective import Mask, Masks, Objective, Scores
+from jaxsel.constraints import Mask, Masks
+from jaxsel.objective import Objective, Scores
 from jaxsel.search.draws import Draws
 from jaxsel.search.population import Population, Rule
 

@@ -6,7 +6,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, map_in_batches, pytree
-from jaxsel.objective import Mask, Masks, Move, Objective, Scores
+from jaxsel.constraints import Mask, Masks
+from jaxsel.objective import Move, Objective, Scores
 from jaxsel.search.base import Report
 from jaxsel.search.chains import Chains, cold, first_starts, fresh_starts
 from jaxsel.search.draws import Draws

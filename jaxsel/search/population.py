@@ -8,7 +8,8 @@ from jax import lax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, pytree, static
-from jaxsel.objective import Mask, Masks, Objective, Scores
+from jaxsel.constraints import Mask, Masks
+from jaxsel.objective import Objective, Scores
 from jaxsel.search import tabu
 from jaxsel.search.base import Method, Progress, Report, until_starts_agree
 from jaxsel.search.chains import DEAR, first_starts, fresh_starts
@@ -129,7 +130,7 @@ def _climb(
         climbers, report, over = tabu.walk(objective, climbers, draws, None)
         members = masks[draws.below(len(masks), count)]
         starts = choose(fresh, fresh_starts(objective, draws, climbers.best_size), members)
-        report = report._replace(ended=jnp.where(fresh, report.ended, jnp.inf))  # type: ignore[arg-type]
+        report = report._replace(ended=jnp.where(fresh & over, climbers.best, jnp.inf))
         return choose(over, tabu.begin(objective, starts), climbers), report
 
     return lax.scan(move_once, climbers, draws.keys(MOVES))

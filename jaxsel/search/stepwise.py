@@ -6,7 +6,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, pytree, static
-from jaxsel.objective import Mask, Objective
+from jaxsel.constraints import Mask
+from jaxsel.objective import Objective
 from jaxsel.search.base import Method, Progress, Report, Stop
 
 DIRECTIONS = {"forward": "forward", "backward": "backward", "both": "stepwise"}
