@@ -1,7 +1,6 @@
 """Classifiers of spambase beside abess and mlxtend, and what the logistic shortlist loses."""
 
 import itertools
-from importlib.util import find_spec
 
 import jax
 import numpy as np
@@ -56,14 +55,9 @@ def run() -> None:
             5 if options else 1,
         )
         row("LDA hits, size 8", label, int(ours.result.hits), ours.first, ours.warm)
-    if find_spec("mlxtend"):
-        from mlxtend.feature_selection import SequentialFeatureSelector
-
-        selector = SequentialFeatureSelector(
-            LinearDiscriminantAnalysis(priors=[0.5, 0.5]), 8, floating=True, cv=0
-        )
-        theirs = timed(lambda: selector.fit(X, y).k_score_, 1)
-        row("LDA hits, size 8", "mlxtend, floating", round(theirs.result * len(y)), theirs.first, theirs.warm)
+    if theirs := peers.mlxtend(X, y, LinearDiscriminantAnalysis(priors=[0.5, 0.5]), k_features=8, cv=0):
+        hits = jaxsel.score(X, y, theirs.result, model="lda", criterion="accuracy") * len(y)
+        row("LDA hits, size 8", "mlxtend, floating", round(float(hits)), theirs.first, theirs.warm)
 
     heading(
         "logistic hits, size 5", "moves in which the shortlist had the best", "mean rows lost", "most lost"

@@ -63,12 +63,15 @@ def run() -> None:
     ]
     for name, options, known in SCORES + counted:
         hits = options["criterion"] == "accuracy"
-        runs = sweep(name, options, seeds=10, methods="tabu" if hits else "auto").runs
-        scores = np.round(runs["score"] * len(problems.load(name)[1])) if hits else runs["score"]
+        rows = len(problems.load(name)[1])
+        # Left to run, ten searches for spambase's logistic hits take many minutes.
+        enough = known / rows if (name, options.get("model")) == ("spambase", "logistic") else None
+        runs = sweep(name, options, seeds=10, methods="tabu" if hits else "auto", stop_at=enough).runs
+        scores = np.round(runs["score"] * rows) if hits else runs["score"]
         reached = (scores >= known) if hits else (scores <= known + 1e-6)
         best, later = f"{scores.max():.0f}" if hits else f"{scores.min():.6f}", runs["seconds"][1:]
         row(
-            describe(name, options),
+            describe(name, options) + ("" if enough is None else ", stopping there"),
             str(known),
             reached.sum(),
             best,

@@ -1,12 +1,12 @@
-"""Every model with every method, criterion and interface, on a small mixed table and a large array."""
+"""Every model with every method, criterion and interface, beside the best peer. Each cell has a process."""
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,88 +14,136 @@ import pandas as pd
 
 import jaxsel
 from benchmarks import peers, problems
-from benchmarks.measuring import heading, peak_memory, row, timed
-from jaxsel.methods import METHODS
+from benchmarks.measuring import Timing, apart, heading, memory, row, timed
 
 MODELS = ("linear", "logistic", "lda")
+SHAPES = {"small": (350, 18, 6), "wide": (700, 3000, 12), "tall": (30_000, 60, 14)}
+CLIMBERS = ("auto", "tabu", "local", "anneal", "jaya", "tbo", "tlbo", "ga", "forward", "stepwise")
+METHODS = {"small": (*CLIMBERS, "backward", "exact"), "wide": CLIMBERS, "tall": ("auto", "tabu", "backward")}
+CRITERIA = {
+    **{f"`{name}`": {"criterion": name} for name in ("aic", "aicc", "ebic")},
+    "`loss`, size 5": {"criterion": "loss", "size": 5},
+    "`accuracy`, size 5": {"criterion": "accuracy", "size": 5},
+    "`aic`, validation rows": {"criterion": "aic", "validation": np.arange(350) % 4 == 0},
+}
 
 
-def mixed(model: str) -> tuple[pd.DataFrame, np.ndarray, dict]:
-    """350 rows of 12 numeric and 3 categorical columns, with weights and validation rows."""
-    X, y, _ = problems.simulate(350, 15, 6, seed=11, classes=model != "linear")
-    frame = pd.DataFrame(X).rename(columns="x{}".format)
-    for name in ("x2", "x7", "x12"):
+def table(shape: str, model: str) -> tuple[pd.DataFrame, np.ndarray, np.ndarray | None]:
+    """X, y and the weights. Only the wide table has neither weights nor categorical columns."""
+    X, y, _ = problems.simulate(*SHAPES[shape], rho=0.8, seed=21, classes=model != "linear")
+    frame = pd.DataFrame(X).add_prefix("x")
+    if shape == "wide":
+        return frame, y, None
+    for name in frame.columns[2::6]:
         frame[name] = pd.qcut(frame[name], 4, labels=list("abcd"))
-    return frame, y, {"weights": np.resize([1, 2, 1], 350), "validation": np.arange(350) % 4 == 0}
+    return frame, y, np.resize([1, 2, 1], len(y))
 
 
-def large(model: str) -> tuple[np.ndarray, np.ndarray, dict]:
-    return *problems.simulate(700, 3000, 12, 0.8, seed=12, classes=model != "linear")[:2], {}
-
-
-def cell(call: Callable[[], float]) -> str:
-    try:
-        timing, extra = peak_memory(lambda: timed(call, 1))
-    except ValueError:
-        return "refused"
-    return f"{timing.result:.6g}; {timing.first:.1f}; {timing.warm:.3f}; {extra / 1e6:.0f}"
-
-
-def select(maker: Callable, model: str, **options: object) -> Callable[[], float]:
-    X, y, more = maker(model)
-    return lambda: jaxsel.select(X, y, model=model, **more, **options).score
-
-
-def estimator(model: str) -> Callable[[], float]:
-    X, y, _ = large(model)
-    return lambda: jaxsel.SubsetSelector(model=model).fit(X, y).selection_.score
-
-
-def sweep(model: str) -> Callable[[], float]:
-    X, y, _ = large(model)
-    return lambda: jaxsel.sweep(X, y, model=model, seeds=10).runs["score"].min()
-
-
-def command_line(folder: Path, model: str) -> Callable[[], float]:
-    X, y, _ = large(model)
-    np.savez(folder / f"{model}.npz", X=X, y=y)
-    line = [
-        sys.executable,
-        "-m",
-        "jaxsel",
-        "select",
-        folder / f"{model}.npz",
-        "--target",
-        "y",
-        "--model",
-        model,
-        "--json",
-    ]
-    variables = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(folder / model)}
+def command_line(
+    X: pd.DataFrame, y: np.ndarray, weights: np.ndarray | None, model: str, folder: Path
+) -> Callable:
+    X.assign(y=y, **({} if weights is None else {"w": weights})).to_parquet(folder / "table.parquet")
+    line = [sys.executable, "-m", "jaxsel", "select", folder / "table.parquet", "--target", "y", "--json"]
+    line += ["--model", model, *([] if weights is None else ["--weights", "w"])]
+    variables = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(folder)}
     return lambda: json.loads(subprocess.check_output(line, env=variables))["score"]
 
 
-def abess(model: str) -> str:
-    X, y, _ = large(model)
-    if model == "lda" or (theirs := peers.abess(X, y, model == "logistic")) is None:
-        return "no peer"
-    return f"{jaxsel.score(X, y, theirs.result, criterion='ebic'):.6g}; {theirs.first:.1f}; {theirs.warm:.3f}"
+def cell(timing: Timing, peak: float) -> str:
+    return f"{timing.result:.6g}; {timing.first:.2g}; {timing.warm:.2g}; {peak / 1e6:.0f}"
+
+
+def ours(shape: str, model: str, interface: str, options: dict) -> str:
+    X, y, weights = table(shape, model)
+    job = {"model": model, **options}
+    with tempfile.TemporaryDirectory() as folder:
+        if interface == "command line":
+            timing = timed(command_line(X, y, weights, model, Path(folder)), 1)
+            return cell(timing, 1024 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+    function = getattr(jaxsel, interface)
+    calls = {
+        "select": lambda: function(X, y, weights=weights, **job).score,
+        "SubsetSelector": lambda: function(**job).fit(X, y, weights).selection_.score,
+        "sweep": lambda: function(X, y, weights=weights, seeds=10, **job).runs["score"].min(),
+    }
+    return cell(timed(calls[interface], 1), memory())
+
+
+def run_peer(name: str, shape: str, model: str, options: dict) -> tuple[Timing, float] | None:
+    """The peer's score and times, and its peak memory. It is given indicator columns, and repeated rows."""
+    frame, target, weights = table(shape, model)
+    rows = np.repeat(np.arange(len(target)), 1 if weights is None else weights)
+    blocks = [frame] if weights is None else [pd.get_dummies(frame[[c]], drop_first=True) for c in frame]
+    X, y = np.hstack(blocks).astype(float)[rows], target[rows]
+    owner = np.repeat(np.arange(frame.shape[1]), 1 if weights is None else [b.shape[1] for b in blocks])
+    criterion = options.get("criterion", "ebic" if shape == "wide" else "bic")
+    if name == "L0Learn":
+        timing = peers.l0learn(X, y, model == "logistic")
+    elif name == "abess":
+        # Its default sizes can exceed the count of groups, and on a tall table they take minutes.
+        sizes = options.get("size", None if shape == "wide" else range(min(frame.shape[1], 25)))
+        penalty = {"aicc": "aic", "loss": "ebic"}.get(criterion, criterion)
+        timing = peers.abess(X, y, model == "logistic", group=owner, support_size=sizes, ic_type=penalty)
+    else:
+        timing = floating(X, y, owner, model, options.get("size", "best"), options.get("validation"), rows)
+    if timing is None:
+        return None
+    peak, masks = memory(), np.atleast_2d(timing.result)[:, np.unique(owner, return_index=True)[1]]
+    scores = jaxsel.score(frame, target, masks, model=model, weights=weights, **options)
+    return timing._replace(result=scores.max() if criterion == "accuracy" else scores.min()), peak
+
+
+def floating(
+    X: np.ndarray,
+    y: np.ndarray,
+    owner: np.ndarray,
+    model: str,
+    size: int | str,
+    held: np.ndarray | None,
+    rows: np.ndarray,
+) -> Timing | None:
+    """mlxtend by the hits, or by the loss on the validation rows."""
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.linear_model import LinearRegression, LogisticRegression
+
+    estimator, loss = {
+        "linear": (LinearRegression(), "neg_mean_squared_error"),
+        "logistic": (LogisticRegression(C=np.inf), "neg_log_loss"),
+        "lda": (LinearDiscriminantAnalysis(priors=[0.5, 0.5]), "neg_log_loss"),
+    }[model]
+    judge = {"cv": 0} if held is None else {"cv": [(~held[rows], held[rows])], "scoring": loss}
+    groups = [np.flatnonzero(owner == variable).tolist() for variable in np.unique(owner)]
+    return peers.mlxtend(X, y, estimator, k_features=size, feature_groups=groups, **judge)
+
+
+def best_peer(shape: str, model: str, options: dict) -> str:
+    """The one with the best score, and of those the quickest."""
+    hits = options.get("criterion") == "accuracy"
+    names = ["mlxtend"] if hits or "validation" in options else ["abess", "L0Learn"][: 1 + (shape == "wide")]
+    runs = {name: run for name in names if (run := apart(run_peer, name, shape, model, options, limit=90))}
+    if not runs:
+        return "absent, or over 90 s"
+    name = min(runs, key=lambda name: (round(runs[name][0].result, 6), runs[name][0].warm))
+    return f"{name}: {cell(*runs[name])}"
 
 
 def run() -> None:
-    print("\nEach cell: score; first call, s; warm call, s; growth of the peak memory, MB.")
-    print("A first call is quick where an earlier row has compiled its program.")
-    heading("mixed table, `bic`", *MODELS)
-    for method in METHODS:
-        row(f"`{method}`", *(cell(select(mixed, model, criterion="bic", method=method)) for model in MODELS))
-    heading("mixed table, `auto`", *MODELS)
-    for criterion in ("aic", "aicc", "ebic", "loss", "accuracy"):
-        row(f"`{criterion}`", *(cell(select(mixed, model, criterion=criterion)) for model in MODELS))
-    heading("700 x 3,000, `ebic`", *MODELS)
-    for method in ("auto", "local", "jaya", "stepwise"):
-        row(f"`{method}`", *(cell(select(large, model, method=method)) for model in MODELS))
-    with tempfile.TemporaryDirectory() as folder:
-        interfaces = {"`SubsetSelector`": estimator, "`sweep`, 10 seeds": sweep}
-        for name, maker in (interfaces | {"command line": partial(command_line, Path(folder))}).items():
-            row(name, *(cell(maker(model)) for model in MODELS))
-    row("abess", *map(abess, MODELS))
+    print("\nEach cell: score; first call, s; warm call, s; the process's peak memory, MB.")
+    for shape, methods in METHODS.items():
+        heading("{}, {:,} x {:,}".format(shape, *SHAPES[shape]), *MODELS)
+        row("*best peer*", *(best_peer(shape, model, {}) for model in MODELS))
+        for method in methods:
+            row(f"`{method}`", *(apart(ours, shape, model, "select", {"method": method}) for model in MODELS))
+        interfaces = {
+            "`SubsetSelector`": "SubsetSelector",
+            "`sweep`, 10 seeds": "sweep",
+            "command line": "command line",
+        }
+        for label, interface in interfaces.items():
+            row(label, *(apart(ours, shape, model, interface, {}) for model in MODELS))
+    heading("small, by criterion", *MODELS)
+    for label, options in CRITERIA.items():
+        models = MODELS[options["criterion"] == "accuracy" :]
+        blank = [""] * (len(MODELS) - len(models))
+        row(label, *blank, *(apart(ours, "small", model, "select", options) for model in models))
+        row("*best peer*", *blank, *(best_peer("small", model, options) for model in models))

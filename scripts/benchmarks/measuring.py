@@ -35,15 +35,16 @@ def apart(function: Callable, *arguments: Any, limit: float = 600) -> Any:
             return None
 
 
+def memory(field: str = "VmHWM") -> int:
+    """This process's peak resident bytes, or with "VmRSS" its present ones. Linux only."""
+    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+
+
 def peak_memory(call: Callable[[], Any]) -> tuple[Any, float]:
-    """The result, and by how many bytes the resident memory peaked above its start. Linux only."""
-
-    def status(field: str) -> float:
-        return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
-
+    """The result, and by how many bytes the resident memory peaked above its start."""
     Path("/proc/self/clear_refs").write_text("5")
-    before, result = status("VmRSS"), call()
-    return result, status("VmHWM") - before
+    before, result = memory("VmRSS"), call()
+    return result, memory() - before
 
 
 def heading(*names: str) -> None:

@@ -21,12 +21,23 @@ def abess(X: np.ndarray, y: np.ndarray, classes: bool, repeats: int = 1, **optio
         return timed(lambda: model(**options).fit(X, y).coef_ != 0, repeats)
 
 
+def mlxtend(X: np.ndarray, y: np.ndarray, estimator: object, **options: object) -> Timing | None:
+    """Floating forward selection."""
+    if find_spec("mlxtend") is None:
+        return None
+    from mlxtend.feature_selection import SequentialFeatureSelector
+
+    selector = SequentialFeatureSelector(estimator, floating=True, **options)
+    with warnings.catch_warnings(action="ignore"):
+        return timed(lambda: np.isin(np.arange(X.shape[1]), selector.fit(X, y).k_feature_idx_), 1)
+
+
 def l0learn(X: np.ndarray, y: np.ndarray, classes: bool) -> Timing:
     """Every subset on its default path, up to 40 variables."""
     import fastsparsegams
 
     options = {"loss": "Logistic" if classes else "SquaredError", "max_support_size": 40}
-    X, y = np.array(X, order="F"), np.array(2.0 * y - 1 if classes else y)
+    X, y = np.array(X, order="F"), np.array(2 * y - 1 if classes else y, float)
     path = timed(lambda: fastsparsegams.fit(X, y, **options), 1)
     return path._replace(result=(path.result.coeff(include_intercept=False).toarray() != 0).T)
 

@@ -10,13 +10,13 @@ from benchmarks.measuring import apart, timed
 
 
 def run() -> None:
-    figure = Figure((9, 3.4), layout="constrained")
+    figure = Figure((9, 3.8), layout="constrained")
     jobs = {
-        "500 x 8,000, correlation 0.9: EBIC": (
+        "Easy: EBIC of 500 x 8,000, correlation 0.9": (
             *problems.simulate(500, 8000, rho=0.9, seed=3)[:2],
             {"criterion": "ebic"},
         ),
-        "riboflavin, size 8: RSS": (
+        "Hard: RSS of riboflavin at size 8": (
             *(part.to_numpy() for part in problems.load("riboflavin")),
             {"criterion": "loss", "size": 8},
         ),
@@ -30,8 +30,9 @@ def run() -> None:
             axes.step(
                 *path, where="post", color="C0", alpha=0.6, label=None if seed else "jaxsel, five seeds"
             )
+            axes.plot(best.seconds, best.score, "|", color="C0", markersize=10)
         others = {
-            "forward": timed(lambda search=search: search(method="forward").support, 1),
+            "forward selection": timed(lambda search=search: search(method="forward").support, 1),
             "abess": peers.abess(X, y, False, support_size=options.get("size")),
             "L0Learn": apart(peers.l0learn, X, y, False),
             "skscope": apart(peers.skscope, X, y, False, options.get("size", 10)),
@@ -43,10 +44,13 @@ def run() -> None:
                 score = jaxsel.score(X, y, timing.result, **limits).min()
                 axes.plot(timing.warm, score, "osD^"[at], color=f"C{at + 1}", label=name)
                 highest = max(highest, score)
-        span = max(highest - best.score, 1.0)
+        span = max(highest - best.score, 10.0)
         axes.set(
-            title=title, xscale="log", xlabel="seconds", ylim=(best.score - 0.15 * span, highest + 0.3 * span)
+            title=title,
+            xscale="log",
+            xlabel="seconds, warm",
+            ylim=(best.score - 0.15 * span, highest + 0.3 * span),
         )
-    axes.legend(fontsize="small")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
     figure.savefig("race.png", dpi=110)
     print("\nWrote race.png")

@@ -44,5 +44,5 @@ def run() -> None:
             write_table(path, 1_000_000, 50, mixed)
             # In turns, since the first touch of fresh memory can cost as much as the parsing.
             readers = [partial(pd.read_csv, path), partial(read_and_prepare, path)]
-            theirs, ours = np.median([[once(read)[1] for read in readers] for _ in range(3)], axis=0)
+            theirs, ours = np.median([[once(read)[1] for read in readers] for _ in range(7)], axis=0)
             row(label, theirs, ours, ours / theirs)

@@ -1,5 +1,7 @@
 """Time and memory as the columns or the rows grow tenfold."""
 
+import itertools
+
 import jaxsel
 from benchmarks import problems
 from benchmarks.measuring import apart, heading, peak_memory, row, timed
@@ -28,5 +30,5 @@ def run() -> None:
         "true variables found",
     )
     shapes = [(1000, 10_000), (1000, 100_000), (100_000, 200), (1_000_000, 200)]
-    for classes, (n, p) in [(False, shape) for shape in shapes] + [(True, shape) for shape in shapes[:3]]:
+    for classes, (n, p) in itertools.product((False, True), shapes):
         row(f"{'logistic' if classes else 'linear'}, {n:,} x {p:,}", *apart(measure, n, p, classes))

@@ -1,5 +1,8 @@
 """A sweep's time for each seed beside single calls, and its memory as the seeds grow tenfold."""
 
+import pickle
+import tracemalloc
+
 import jaxsel
 from benchmarks import problems
 from benchmarks.measuring import apart, heading, once, peak_memory, row, timed
@@ -7,11 +10,16 @@ from benchmarks.measuring import apart, heading, once, peak_memory, row, timed
 SMALL = jaxsel.Jaya(population=20, local_search=False, patience=5)
 
 
-def memory(seeds: int) -> tuple[float, float]:
+def growth(seeds: int) -> tuple[float, float, float]:
     X, y, _ = problems.simulate(380, 30)
     jaxsel.sweep(X, y, seeds=100, methods=SMALL)
-    (_, seconds), extra = peak_memory(lambda: once(lambda: jaxsel.sweep(X, y, seeds=seeds, methods=SMALL)))
-    return seconds, extra / 1e6
+    (result, seconds), extra = peak_memory(
+        lambda: once(lambda: jaxsel.sweep(X, y, seeds=seeds, methods=SMALL))
+    )
+    saved = pickle.dumps(result)
+    tracemalloc.start()
+    result = pickle.loads(saved)
+    return seconds, extra / 1e6, tracemalloc.get_traced_memory()[0] / 1e6
 
 
 def run() -> None:
@@ -23,6 +31,6 @@ def run() -> None:
             *(timed(lambda m=method, b=b: jaxsel.sweep(X, y, methods=m, batch=b), 1) for b in (None, 10)),
         ]
         row(f"`{method}`", *(10 * timing.warm for timing in times))
-    heading("seeds", "seconds", "growth of the peak memory, results included, MB")
+    heading("seeds", "seconds", "growth of the peak memory, MB", "of which the results")
     for seeds in (1000, 10_000):
-        row(f"{seeds:,}", *apart(memory, seeds))
+        row(f"{seeds:,}", *apart(growth, seeds))
