@@ -63,9 +63,7 @@ def load(path: PathLike, identity: str) -> Snapshot | None:
     try:
         with file.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
             header = json.loads(archive["header"].tobytes())
-            arrays, inherited = (
-                [archive[name] for name in archive.files if name.startswith(kind)] for kind in ("arr", "inh")
-            )
+            arrays, inherited = _numbered(archive, "arr"), _numbered(archive, "inherited")
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise ValueError(f"{where} is cut short or is not a checkpoint; remove it to start afresh") from error
     formats.check_header(header, "checkpoint", identity, where)
@@ -75,3 +73,7 @@ def load(path: PathLike, identity: str) -> Snapshot | None:
     return saved._replace(
         inherited=Snapshot(header["inherited"], inherited, 0) if "inherited" in header else None
     )
+
+
+def _numbered(archive: Any, stem: str) -> list[np.ndarray]:
+    return [archive[f"{stem}_{at}"] for at in range(sum(name.startswith(stem) for name in archive.files))]

@@ -164,7 +164,7 @@ def _batches(runs: list[Run]) -> Iterable[list[Run]]:
     batches: dict[Any, list[Run]] = {}
     for run in runs:
         leaves, structure = jax.tree.flatten(run.leg.objective)
-        batches.setdefault((run.leg.method, structure, *(leaf.shape for leaf in leaves)), []).append(run)
+        batches.setdefault((run.leg.method, structure, *map(np.shape, leaves)), []).append(run)
     return batches.values()
 
 

@@ -7,7 +7,7 @@ competes in the result. Nothing saved is believed before it has been scored agai
 import numpy as np
 
 from jaxsel.driver import Snapshot
-from jaxsel.findings import Findings, Variables
+from jaxsel.findings import Findings, Milestone, Variables
 from jaxsel.problem import Problem
 from jaxsel.search.base import Stop
 from jaxsel.survey import scores_of
@@ -27,7 +27,11 @@ def vetted(problem: Problem, saved: Snapshot | None) -> Snapshot | None:
 
 def add_inherited(problem: Problem, inherited: Snapshot | None, found: Findings) -> None:
     if inherited is not None:
+        before = found.score
         found.add(_rescored(problem, inherited.legs))
+        if found.beats(found.score, before):
+            found.agreed = 0
+            found.mark(Milestone(found.evaluations, found.history[-1].seconds, found.score, found.best))
 
 
 def _rescored(problem: Problem, legs: list[dict]) -> dict[Variables, float]:

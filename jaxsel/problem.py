@@ -63,7 +63,8 @@ class Problem:
             self._check_searchable()
 
     def but(self, **changes: Any) -> "Problem":
-        """The same data with another `cap`, `criterion` or `settings`."""
+        """The same data with other limits, another criterion or other settings."""
+        assert changes.keys() <= {"cap", "smallest", "criterion", "settings"}
         other = copy.copy(self)
         vars(other).update(changes, _objectives={}, memo={})
         return other

@@ -55,6 +55,7 @@ def test_a_proof_keeps_its_work_through_further_instalments(stored, monkeypatch)
     # Out of time before it comes to the proof, it still returns the best that was saved.
     early = jaxsel.select(**proof(), device="cpu", checkpoint=file, time_limit=1e-9)
     assert (early.selected, early.optimal) == (subset, False)
+    assert early.history["selected"].iloc[-1] == subset
     steps, take = {}, driver.Run.take
     monkeypatch.setattr(
         driver.Run, "take", lambda run, *a: (steps.setdefault(run.leg.method.name, run.step), take(run, *a))

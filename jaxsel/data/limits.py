@@ -1,4 +1,4 @@
-"""The largest tables accepted, checked before anything large is allocated."""
+"""What a table needs of memory, and the largest accepted, checked before anything large is allocated."""
 
 import os
 

@@ -28,6 +28,7 @@ class Exchanges(NamedTuple):
     entering: Float[Array, "K C"]
     inverse: Float[Array, "K K"]
     projection: Float[Array, "K C"]
+    droppable: Bool[Array, " K"]
 
     def linear(self, in_slots: Float[Array, " K"], in_columns: Float[Array, " C"]) -> Float[Array, "K C"]:
         """The change in the fitted values' product with a vector, given the columns' products with it."""
@@ -50,11 +51,14 @@ class Exchanges(NamedTuple):
         """The share of rows on their own class's side of the cut."""
         z = part.x - self.projection.T @ x
 
-        def exchange_slot(slot: tuple[Array, ...]) -> Array:
-            u, leaving, entering, cut = slot
+        def exchange_slot(u: Array, leaving: Array, entering: Array, cut: Array) -> Array:
             return share_right(part, fitted - leaving[:, None] * u + entering[:, None] * z - cut[:, None])
 
-        return lax.map(exchange_slot, (self.inverse @ x, self.leaving, self.entering, cuts))
+        def unless_empty(slot: tuple[Array, ...]) -> Array:
+            return lax.cond(slot[0], exchange_slot, lambda *_: jnp.zeros(len(z)), *slot[1:])
+
+        wanted = self.droppable.at[-1].set(True)
+        return lax.map(unless_empty, (wanted, self.inverse @ x, self.leaving, self.entering, cuts))
 
 
 def share_right(part: Part, margins: Float[Array, "... n"]) -> Float[Array, "..."]:
@@ -81,6 +85,5 @@ def exchanges(
     informative = variance > REDUNDANT * squares
     entering = jnp.where(informative, covariance / variance, 0.0)
     change = coef[:, None] * pull - entering * covariance
-    return Exchanges(
-        change, informative, pull - entering * projection * reach, entering, transposed @ root, projection
-    )
+    leaving = pull - entering * projection * reach
+    return Exchanges(change, informative, leaving, entering, transposed @ root, projection, droppable)

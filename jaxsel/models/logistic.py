@@ -37,7 +37,7 @@ def lowest_along(part: Part, log_odds: Array, line: Array) -> Float[Array, ""]:
 
 
 def corrected(
-    part: Part, x: Array, log_odds: Array, deviance: Array, moves: ls.Exchanges, droppable: Array
+    part: Part, x: Array, log_odds: Array, deviance: Array, moves: ls.Exchanges
 ) -> Float[Array, "K C"]:
     """The quadratic's changes in deviance, with the likeliest adds and drops followed on the deviance itself.
 
@@ -45,7 +45,7 @@ def corrected(
     or leaves. A shortlist would miss the add, and fill with drops that are in truth ruinous.
     """
     drops, adds = moves.change[:, -1], moves.change[-1]
-    slots = smallest(jnp.where(droppable, drops, jnp.inf), min(FOLLOWED, len(drops)))
+    slots = smallest(jnp.where(moves.droppable, drops, jnp.inf), min(FOLLOWED, len(drops)))
     leaving = -(moves.leaving[slots, -1, None] * moves.inverse[slots]) @ x
     rises = drops.at[slots].set(
         lax.map(lambda line: respond(part, log_odds + line).deviance, leaving) - deviance
@@ -134,7 +134,7 @@ class Logistic:
                 moves = ls.exchanges(factor, cross, squares, fitted.coef, gradient, kept)
                 change = moves.change
                 if not self.counts_hits:
-                    change = corrected(part, x, log_odds, response.deviance, moves, kept)
+                    change = corrected(part, x, log_odds, response.deviance, moves)
             else:
                 change = moves.quadratic(block, cross, squares) - 2 * moves.linear(
                     x @ response.residuals, gradient

@@ -11,7 +11,7 @@ from jaxsel.driver import Leg
 from jaxsel.findings import Findings, Variables
 from jaxsel.models.quadratic import Quadratic, approximate
 from jaxsel.models.standardise import take
-from jaxsel.plans.legs import run, target, untargeted
+from jaxsel.plans.legs import forced_only, run, target, untargeted
 from jaxsel.plans.sifting import is_wide, working_set
 from jaxsel.problem import Problem
 from jaxsel.search.base import Stop
@@ -19,8 +19,10 @@ from jaxsel.search.tabu import Tabu
 from jaxsel.survey import measure, objective_for, scores_of
 
 FIRST, LATER = Tabu(agreement=1, patience=20), Tabu(agreement=8, patience=1000)
-CHECKED = 10
-"""The fewest of the quadratic's best subsets that are refitted."""
+JUDGED = 10
+"""How many of the quadratic's best subsets show whether it is faithful."""
+FEWER, MORE = 2, 4
+"""Variables below the centre's size that are searched, and above the best's that are worth refitting."""
 
 
 def can_approximate(problem: Problem) -> bool:
@@ -32,57 +34,66 @@ def can_approximate(problem: Problem) -> bool:
 
 def approach(problem: Problem, start: Variables, found: Findings) -> Generator[Leg, None, bool]:
     """Renew the quadratic until it yields nothing better. Returns whether that settles the search."""
-    method, centre = FIRST, start
+    # The first is about the null model, which ranks the small subsets best.
+    method, centre, near, top = FIRST, forced_only(problem), problem, JUDGED
     while True:
         (own,) = measure(objective_for(problem, [centre]), [centre])
-        # The quadratic underrates the cost of dropping many strong variables at once.
-        near = problem if method is FIRST else problem.but(smallest=max(problem.smallest, len(centre) - 2))
-        guesses = Findings(max(found.top, CHECKED), found.tolerance)
-        variables, model = _quadratic(problem, centre, own)
-        objective_with = partial(near.assemble, model, variables)
-        yield from run(untargeted(problem), method, centre, guesses, objective_with, variables)
-        faithful = _refit(problem, guesses, own, found)
+        variables, model = _quadratic(problem, centre, own, start)
+        guesses, objective_with = Findings(top, found.tolerance), partial(near.assemble, model, variables)
+        yield from run(untargeted(problem), method, start, guesses, objective_with, variables)
+        exact = _true_scores(problem, guesses, start, own.warm, found)
+        _add(problem, guesses, exact, found)
         if found.cut_short or not found.scores:
             return found.cut_short
         if found.best == centre and method is LATER:
-            return faithful and (2 * guesses.agreed >= guesses.starts or not is_wide(problem))
-        method, centre = LATER, found.best
+            agreed = 2 * guesses.agreed >= guesses.starts
+            return _faithful(guesses, exact) and (agreed or not is_wide(problem))
+        # A margin, since its errors reorder the last of the top.
+        method, top = LATER, 3 * max(found.top, JUDGED) // 2
+        start = centre = found.best
+        # The quadratic underrates the cost of dropping many strong variables at once.
+        near = problem.but(smallest=max(problem.smallest, len(centre) - FEWER))
 
 
-def _quadratic(problem: Problem, centre: Variables, own: Any) -> tuple[np.ndarray, Quadratic]:
-    """The variables to search, and their model."""
+def _quadratic(
+    problem: Problem, centre: Variables, own: Any, start: Variables
+) -> tuple[np.ndarray, Quadratic]:
+    """The variables to search from `start`, and their model about the centre's fit."""
     design, fitted, coef = problem.design, problem.columns_of(centre), own.fitted.coef
     log_odds = problem.data.apply(design.x, fitted, coef[: len(fitted)])[1] + coef[-1]
     if not is_wide(problem):
         return np.arange(len(problem.widths)), approximate(design, log_odds)
-    variables, width = working_set(problem, centre, problem.slots_for(len(fitted)))
+    variables, width = working_set(problem, start, problem.slots_for(len(problem.columns_of(start))))
     columns = problem.columns_of(variables)
     model = approximate(replace(design, x=design.x[:, columns], owner=design.owner[columns]), log_odds)
     parts = tuple(take(part, np.arange(len(columns)), width, keep_rows=False) for part in model.parts)
     return variables, replace(model, parts=parts)
 
 
-def _refit(problem: Problem, guesses: Findings, own: Any, found: Findings) -> bool:
-    """Add the guesses to `found` with their true scores, and return whether they were faithful.
-
-    They are if no subset outside the best few could plausibly have beaten them by the same errors.
-    """
+def _true_scores(
+    problem: Problem, guesses: Findings, start: Variables, warm: np.ndarray, found: Findings
+) -> dict[Variables, float]:
+    """Of the best guesses, the best of each size and the start."""
     ranked = list(guesses.scores)
-    # Past the top come the best of each size, and the far larger ones are only random starts.
-    subsets = ranked[: guesses.top] + [
-        each for each in ranked[guesses.top :] if len(each) <= len(ranked[0]) + 4
-    ]
+    subsets = ranked[: guesses.top] + [s for s in ranked[guesses.top :] if len(s) <= len(ranked[0]) + MORE]
+    subsets += [start] if len(start) >= problem.smallest and start not in subsets else []
     known = {subset: found.scores[subset] for subset in subsets if subset in found.scores}
-    exact = known | scores_of(problem, [subset for subset in subsets if subset not in known], own.warm)
+    return known | scores_of(problem, [subset for subset in subsets if subset not in known], warm)
+
+
+def _add(problem: Problem, guesses: Findings, exact: dict[Variables, float], found: Findings) -> None:
     checked = replace(guesses, scores={}, history=[])
     checked.add(exact)
-    if checked.scores:
+    if checked.scores and guesses.history:
         checked.mark(guesses.history[-1]._replace(score=checked.score, variables=checked.best))
     found.extend(checked)
     if found.score <= target(problem):
         found.stopped = Stop.STOP_AT
-    if not checked.scores:
-        return False
-    errors = np.array([guesses.scores[subset] - exact.get(subset, np.inf) for subset in ranked[:CHECKED]])
-    spread = guesses.scores[ranked[:CHECKED][-1]] - guesses.score
-    return bool(np.abs(errors).max() <= spread / 2 and errors.max() <= 1)
+
+
+def _faithful(guesses: Findings, exact: dict[Variables, float]) -> bool:
+    """Whether errors like those among the best guesses could not hide a better subset below them."""
+    best = list(guesses.scores.items())[:JUDGED]
+    errors = np.array([score - exact.get(subset, np.inf) for subset, score in best])
+    # A subset that is truly better than it seems is the dangerous kind, so there the limit is absolute.
+    return bool(best and np.abs(errors).max() <= (best[-1][1] - best[0][1]) / 2 and errors.max() <= 1)

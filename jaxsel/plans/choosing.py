@@ -11,15 +11,20 @@ from jaxsel.methods import Auto, Exact
 from jaxsel.models.standardise import gram_of, whiten
 from jaxsel.plans import proving
 from jaxsel.plans.approximating import approach, can_approximate
-from jaxsel.plans.legs import Legs, forced_only, no_findings, run
-from jaxsel.plans.sifting import is_wide, quick, sift
-from jaxsel.plans.widening import narrow, widen
+from jaxsel.plans.legs import Legs, forced_only, no_findings, quick, run
+from jaxsel.plans.narrowing import narrow
+from jaxsel.plans.sifting import is_wide, sift
+from jaxsel.plans.widening import widen
 from jaxsel.problem import MOST_FITTED, Problem
 from jaxsel.search.base import Method, Stop
 from jaxsel.search.tabu import Tabu
 
 CHEAP_PROOF = 0.2
 """Seconds that `auto` will spend on a proof."""
+HITS_PROOF = {"lda": 1.0, "logistic": 5.0}
+"""The same under `accuracy`, where a search takes as long."""
+BOUNDED_FITS = 0.05, 1.0
+"""Seconds of logistic enumeration between which a bound, with a tenth of the fits, is the cheap proof."""
 LONGEST_PROOF = 3600.0
 
 
@@ -56,9 +61,8 @@ def _auto(problem: Problem, start: Variables, found: Findings) -> Legs:
     enumeration, seconds = proving.enumeration(problem)
     branches = proving.can_branch(problem) and problem.usable_columns < 64
     found.stopped = Stop.NOT_YET
-    # A search for hits takes seconds itself. A logistic bound saves about nine fits in ten.
-    affordable = CHEAP_PROOF * ((5 if closed_form else 25) if problem.counts_hits else 1)
-    if branches and (free <= 24 if closed_form else CHEAP_PROOF / 4 < seconds <= 5 * CHEAP_PROOF):
+    affordable = HITS_PROOF[problem.design.model] if problem.counts_hits else CHEAP_PROOF
+    if branches and (free <= 24 if closed_form else BOUNDED_FITS[0] < seconds <= BOUNDED_FITS[1]):
         yield from proving.branch_and_bound(problem, found, 10 * CHEAP_PROOF)
     elif seconds <= affordable:
         yield from proving.enumerate_all(problem, enumeration, found)

@@ -11,9 +11,11 @@ from jaxsel.findings import Findings, Variables
 from jaxsel.objective import Objective
 from jaxsel.problem import Problem
 from jaxsel.search.base import Method, Stop
+from jaxsel.search.tabu import Tabu
 from jaxsel.survey import as_masks
 
 Legs = Generator[Leg, None, None]
+Search = Callable[[Problem, Method, Variables, Findings], Legs]
 
 
 def no_findings(problem: Problem) -> Findings:
@@ -68,6 +70,14 @@ def run(
 
 def more_slots(problem: Problem, slots: int) -> int:
     return problem.slots_for(min(slots * 5 // 4, problem.most_columns))
+
+
+def quick(problem: Problem, slots: int = 0) -> Tabu:
+    """A short search, for a working set that the next one corrects, or to seed a proof."""
+    chains, agreement = (2, 2) if problem.design.model == "logistic" else (4, 3)
+    # A random start must be given the steps to replace all its variables.
+    patience = max(40, 2 * slots - 24)
+    return Tabu(None if problem.accelerated else chains, agreement, patience, persistence=5)
 
 
 def untargeted(problem: Problem) -> Problem:

@@ -5,7 +5,7 @@ import numpy as np
 from jaxsel.arrays import bucket
 from jaxsel.findings import Findings, Variables
 from jaxsel.models.standardise import take
-from jaxsel.plans.legs import Legs, more_slots, run, run_leg
+from jaxsel.plans.legs import Legs, more_slots, quick, run, run_leg
 from jaxsel.problem import Problem
 from jaxsel.search.base import Method, Stop
 from jaxsel.search.tabu import Tabu
@@ -47,14 +47,6 @@ def _lowest(scores: np.ndarray, count: int) -> np.ndarray:
     some = np.argpartition(scores, count)[:count]
     some = some[np.lexsort((some, scores[some]))]
     return some[np.isfinite(scores[some])]
-
-
-def quick(problem: Problem, slots: int = 0) -> Tabu:
-    """A short search, for a working set that the next one corrects, or to seed a proof."""
-    chains, agreement = (2, 2) if problem.design.model == "logistic" else (4, 3)
-    # A random start must be given the steps to replace all its variables.
-    patience = max(40, 2 * slots - 24)
-    return Tabu(None if problem.accelerated else chains, agreement, patience, persistence=5)
 
 
 def sift(problem: Problem, method: Method, start: Variables, found: Findings) -> Legs:

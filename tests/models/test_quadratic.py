@@ -40,16 +40,28 @@ def test_it_has_the_deviance_at_its_fit_and_rises_by_walds_statistic():
 
 
 def test_many_rows_are_searched_through_it_alone_and_scored_exactly(searched):
-    X, y = oracles.problem("logistic", n=1000, p=30)
+    X, y = oracles.problem("logistic", n=1000, p=40)
     best = jaxsel.select(X, y)
     assert (best.selected, set(searched)) == ([1, 3, 4], {Quadratic})
     for subset, score in zip(best.top["selected"], best.top["score"], strict=True):
-        assert score == pytest.approx(oracles.score(X, y, np.isin(np.arange(30), subset), "logistic", "bic"))
+        assert score == pytest.approx(oracles.score(X, y, np.isin(np.arange(40), subset), "logistic", "bic"))
     assert jaxsel.select(X, y, stop_at=best.score + 1).stopped == "stop_at"
 
 
+def test_the_best_single_variable_is_among_the_best_of_each_size():
+    X, y = oracles.problem("logistic", n=1000, p=40)
+    alone = [oracles.score(X, y, mask, "logistic", "bic") for mask in np.eye(40, dtype=bool)]
+    assert jaxsel.select(X, y).by_size.set_index("size")["score"][1] == pytest.approx(min(alone))
+
+
+def test_seeds_in_a_batch_give_what_each_gives_alone():
+    X, y = oracles.problem("logistic", n=1000, p=40)
+    alone, batched = (jaxsel.sweep(X, y, seeds=2, resample=0.9, batch=batch).runs for batch in (1, 2))
+    assert batched["score"].tolist() == pytest.approx(alone["score"].tolist())
+
+
 def test_a_rare_strong_predictor_that_it_underrates_is_found(searched):
-    X, y = oracles.problem("logistic", n=1000, p=30)
+    X, y = oracles.problem("logistic", n=1000, p=40)
     X[:, 20] = (ROWS % 25 == 0) & (y == 0)
     assert jaxsel.select(X, y).selected == [1, 3, 4, 20]
     assert set(searched) > {Quadratic}

@@ -1,0 +1,62 @@
+"""Whether a larger subset gains more than the luckiest choice of noise variables would."""
+
+import math
+from typing import NamedTuple
+
+from jaxsel.findings import Variables
+from jaxsel.problem import Problem, log_choose
+from jaxsel.survey import measure, objective_for
+
+LOG_FALSE_ALARM = math.log(0.01)
+
+
+class Candidate(NamedTuple):
+    variables: Variables
+    columns: int
+    loss: float
+    score: float
+
+
+def candidates(problem: Problem, subsets: list[Variables]) -> list[Candidate]:
+    fits = measure(objective_for(problem, [(), *subsets]), subsets)
+    return [
+        Candidate(
+            subset, len(problem.columns_of(subset)), float(fit.fitted.statistics.loss[0]), float(fit.score)
+        )
+        for subset, fit in zip(subsets, fits, strict=True)
+    ]
+
+
+def beyond_luck(
+    problem: Problem, accepted: Candidate, larger: list[Candidate], plainly: float = math.inf
+) -> Candidate:
+    """Step up through the sizes to each subset that scores better, and by more than luck explains.
+
+    Short of separating the classes, a score that is better by `plainly` needs no such test.
+    """
+    for new in larger:
+        plain = new.score < accepted.score - plainly and not _separates(accepted, new)
+        if plain or (new.score < accepted.score and _log_luck(problem, accepted, new) < LOG_FALSE_ALARM):
+            accepted = new
+    return accepted
+
+
+def _separates(old: Candidate, new: Candidate) -> bool:
+    return new.loss < old.loss / 4
+
+
+def _log_luck(problem: Problem, old: Candidate, new: Candidate) -> float:
+    """The log of a bound on the chance that the best choice of as many noise variables gains as much."""
+    added = sorted(set(new.variables) - set(old.variables))
+    choices, columns = log_choose(int(problem.free.sum()), len(added)), len(problem.columns_of(added))
+    if problem.design.model == "logistic":
+        # The deviance is worth so many coin tosses, among which the new columns can cut in so many ways.
+        # Near separation the old columns are free to turn too.
+        cutting = new.columns + 1 if _separates(old, new) else columns
+        tosses = max(round(old.loss / math.log(4)), 2 * cutting)
+        return choices + log_choose(tosses, cutting) - (old.loss - new.loss) / 2
+    from scipy.special import betainc
+
+    left = max(problem.n[0] - 1 - old.columns - columns, 1)
+    tail = betainc(left / 2, columns / 2, min(new.loss / old.loss, 1))
+    return choices + math.log(tail) if tail > 0 else -math.inf
