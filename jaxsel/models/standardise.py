@@ -1,7 +1,6 @@
 """One pass from a design's rows to the centred, scaled and padded arrays that the models read."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +9,6 @@ import numpy as np
 from jaxsel.arrays import bucket
 from jaxsel.data.design import Design
 from jaxsel.data.limits import uses_gram
-from jaxsel.devices import cores
 from jaxsel.models.base import Part
 from jaxsel.models.elimination import REDUNDANT
 
@@ -158,9 +156,7 @@ def _copy_rows(
     # Subtracting one row first is exact for a large offset, and turns a constant into zeros.
     centre, scale = x[index[0][0]].astype(np.float64), np.zeros(count)
     step = max(BLOCK // 2 // len(index[0]), 8)
-
-    @np.errstate(over="ignore", invalid="ignore")
-    def copy_block(at: int) -> None:
+    for at in range(0, count, step):
         some = slice(at, min(at + step, count))
         for which, (rows, w, y, part) in enumerate(zip(index, weights, targets, arrays, strict=True)):
             z = part["x"][some, : len(rows)]
@@ -177,10 +173,6 @@ def _copy_rows(
                 part["diagonal"][some] = scale[some] > 0
             else:
                 part["mean"][some], part["diagonal"][some] = z @ w, np.square(z) @ w
-
-    # NumPy lets go of the interpreter, and most of the time is the first touch of fresh memory.
-    with ThreadPoolExecutor(min(cores(), 4)) as pool:
-        list((pool.map if x.size > 16 * BLOCK else map)(copy_block, range(0, count, step)))
     return centre, scale, arrays
 
 

@@ -18,7 +18,7 @@ from jaxsel.search.base import Stop
 from jaxsel.search.tabu import Tabu
 from jaxsel.survey import measure, objective_for, scores_of
 
-FIRST, LATER = Tabu(agreement=1, patience=20), Tabu(agreement=8, patience=1000)
+FIRST, LATER = Tabu(agreement=1, patience=20), Tabu(agreement=8, patience=400)
 JUDGED = 10
 """How many of the quadratic's best subsets show whether it is faithful."""
 FEWER, MORE = 2, 4
@@ -45,9 +45,10 @@ def approach(problem: Problem, start: Variables, found: Findings) -> Generator[L
         _add(problem, guesses, exact, found)
         if found.cut_short or not found.scores:
             return found.cut_short
-        if found.best == centre and method is LATER:
-            agreed = 2 * guesses.agreed >= guesses.starts
-            return _faithful(guesses, exact) and (agreed or not is_wide(problem))
+        if method is LATER and not _faithful(guesses, exact, own.score):
+            return False
+        if method is LATER and found.best == centre:
+            return 2 * guesses.agreed >= guesses.starts or not is_wide(problem)
         # A margin, since its errors reorder the last of the top.
         method, top = LATER, 3 * max(found.top, JUDGED) // 2
         start = centre = found.best
@@ -91,9 +92,15 @@ def _add(problem: Problem, guesses: Findings, exact: dict[Variables, float], fou
         found.stopped = Stop.STOP_AT
 
 
-def _faithful(guesses: Findings, exact: dict[Variables, float]) -> bool:
-    """Whether errors like those among the best guesses could not hide a better subset below them."""
+def _faithful(guesses: Findings, exact: dict[Variables, float], at_centre: float) -> bool:
+    """Whether errors like those among the best guesses could not hide a better subset below them.
+
+    Far from the centre they may be as large as half the gain, since another quadratic will follow.
+    """
     best = list(guesses.scores.items())[:JUDGED]
+    if not best:
+        return False
     errors = np.array([score - exact.get(subset, np.inf) for subset, score in best])
+    spread, gain = best[-1][1] - guesses.score, at_centre - guesses.score
     # A subset that is truly better than it seems is the dangerous kind, so there the limit is absolute.
-    return bool(best and np.abs(errors).max() <= (best[-1][1] - best[0][1]) / 2 and errors.max() <= 1)
+    return bool(np.abs(errors).max() <= max(spread, gain) / 2 and errors.max() <= max(1, gain / 2))
