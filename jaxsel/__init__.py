@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from jaxsel.sweeps.result import Sweep
     from jaxsel.sweeps.running import sweep
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "select": "api",

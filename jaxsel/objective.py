@@ -222,13 +222,31 @@ class Objective(Constraints):
         order = scores.ravel()
         reserved = smallest(flips, count // 2)
         order = order.at[reserved].set(jnp.where(jnp.isfinite(flips[reserved]), -jnp.inf, order[reserved]))
-        rows, entering = jnp.divmod(smallest(order, count), len(self.free))
-        leaving, wanted = around.leaving[rows], jnp.isfinite(scores[rows, entering])
+        cells = smallest(order, count)
+        rows, entering = jnp.divmod(cells[smallest(scores.ravel()[cells], count)], len(self.free))
+        leaving, estimates = around.leaving[rows], scores[rows, entering]
         masks = jax.vmap(self.exchange, (None, 0, 0))(around.mask, leaving, entering)
-        refits = self.measure_all(masks, wanted, around.own.warm)
-        exact = jnp.where(refits.score < below[rows, entering], refits.score, jnp.inf)
-        at = exact.argmin()
-        return Move(masks[at], exact[at], leaving[at], entering[at], refits.warm[at], wanted.sum() + 1)
+        limits = below[rows, entering]
+        # A GPU refits them at once. Estimates of hits, or of whole variables, are too rough to skip by.
+        if shortlist or self.accelerated or self.model.counts_hits or self.owner is not None:
+            refits = self.measure_all(masks, jnp.isfinite(estimates), around.own.warm)
+        else:
+            refits = self._measure_hopeful(around.own, masks, estimates, limits)
+        exact = jnp.where(refits.score < limits, refits.score, jnp.inf)
+        at, evaluations = exact.argmin(), jnp.isfinite(refits.score).sum() + 1
+        return Move(masks[at], exact[at], leaving[at], entering[at], refits.warm[at], evaluations)
+
+    def _measure_hopeful(self, own: Measured, masks: Masks, estimates: Scores, limits: Scores) -> Measured:
+        """Refit in order of promise, but not those that the errors seen so far leave no chance of winning."""
+
+        def refit(carry: tuple[Array, Array], neighbour: tuple[Array, ...]) -> tuple[tuple, Measured]:
+            (best, error), (mask, estimate, limit) = carry, neighbour
+            hopeful = estimate - 2 * error - 0.2 * jnp.abs(estimate - own.score) < best
+            fit = self.measure(mask, own.warm, hopeful)
+            error = jnp.where(hopeful, jnp.maximum(error, jnp.abs(fit.score - estimate)), error)
+            return (jnp.where(fit.score < jnp.minimum(best, limit), fit.score, best), error), fit
+
+        return jax.lax.scan(refit, (jnp.array(jnp.inf), jnp.zeros(())), (masks, estimates, limits))[1]
 
     def sound(self, slots: Slots, factor: Factor) -> Bool[Array, ""]:
         """Whether every variable adds something. One of several columns may have some that do not."""

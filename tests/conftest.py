@@ -20,6 +20,19 @@ def compilation_cache(tmp_path_factory):
 
 
 @pytest.fixture
+def compilations():
+    """JAX's events of tracing and compiling, as they happen."""
+    events = []
+
+    def listen(event, duration, **_):
+        events.append(event)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    yield events
+    jax.monitoring.unregister_event_duration_listener(listen)
+
+
+@pytest.fixture
 def x64():
     with jax.enable_x64(True):
         yield

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -37,3 +37,13 @@ def test_sample_weights_count_rows_and_a_second_fit_starts_afresh():
     weights = np.resize([0, 1, 5], 120)
     selector = jaxsel.SubsetSelector().fit(X[:, ::-1], -y).fit(X, y, sample_weight=weights)
     assert selector.selection_.ranking == jaxsel.select(X, y, weights=weights).ranking
+
+
+@pytest.mark.parametrize(("model", "n", "p"), [("linear", 123, 8), ("logistic", 1253, 40)])
+def test_the_folds_of_a_cross_validation_share_one_compilation(model, n, p, compilations):
+    X, y = oracles.problem(model, n=n, p=p)
+    counts = []
+    for train, _ in KFold(5).split(X):
+        assert jaxsel.SubsetSelector().fit(X[train], y[train]).support_[[1, 3]].all()
+        counts.append(len(compilations))
+    assert counts[0] == counts[-1]

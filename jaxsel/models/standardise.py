@@ -52,7 +52,7 @@ class Standardised:
 def padded_shape(rows: int, columns: int) -> tuple[int, int]:
     """The shape of a part's `x`. There is always a column of zeros at the end."""
     per_octave = 4 if rows * columns < 2**22 else 16
-    length = bucket(rows, 32, 16 if rows > 4096 else per_octave)
+    length = bucket(rows, 32, max(per_octave, 8) if rows > 4096 else per_octave)
     return bucket(columns + 1, per_octave=per_octave), length
 
 

@@ -90,21 +90,13 @@ def test_at_a_fixed_size_stepwise_drops_what_forward_is_stuck_with():
 
 
 @pytest.mark.parametrize("method", ["auto", "jaya", "tabu"])
-def test_new_data_of_nearly_the_same_shape_and_a_new_seed_compile_nothing(method):
-    events = []
-
-    def listen(event, duration, **_):
-        events.append(event)
-
+def test_new_data_of_nearly_the_same_shape_and_a_new_seed_compile_nothing(method, compilations):
     jaxsel.select(*oracles.problem(seed=1), criterion="aic", method=method, seed=1)
-    jax.monitoring.register_event_duration_secs_listener(listen)
-    try:
-        jaxsel.select(*oracles.problem(seed=2, n=111, p=9), criterion="bic", method=method, seed=2)
-        assert not events
-        jax.jit(lambda x: x + 1)(1)
-        assert events
-    finally:
-        jax.monitoring.unregister_event_duration_listener(listen)
+    compilations.clear()
+    jaxsel.select(*oracles.problem(seed=2, n=111, p=9), criterion="bic", method=method, seed=2)
+    assert not compilations
+    jax.jit(lambda x: x + 1)(1)
+    assert compilations
 
 
 @pytest.mark.usefixtures("x64")
