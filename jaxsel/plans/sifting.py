@@ -7,6 +7,7 @@ from jaxsel.findings import Findings, Variables
 from jaxsel.models.standardise import take
 from jaxsel.plans.legs import Legs, more_slots, quick, run, run_leg
 from jaxsel.problem import Problem
+from jaxsel.search.anneal import Anneal
 from jaxsel.search.base import Method, Stop
 from jaxsel.search.tabu import Tabu
 from jaxsel.survey import survey
@@ -70,6 +71,9 @@ def sift(problem: Problem, method: Method, start: Variables, found: Findings) ->
             centre, kicks = found.best, 0
             continue
         if centre == found.best and 2 * (found.agreed - agreed) >= found.starts - starts > 0:
+            return
+        if isinstance(method, Anneal):
+            # Among all the variables it would propose almost nothing but noise.
             return
         if problem.objective(slots).move_cost < BEARABLE_MOVE:
             yield from run(problem, method, found.best, found)

@@ -58,8 +58,7 @@ class Stepwise(Method):
 
         admitted = {"forward": adds, "backward": drops, "both": adds | drops & ~floating}[self.direction]
         admitted = jnp.where(retreating, drops, admitted & objective.within_limits(around))
-        # Every flip is refitted, as R does, unless there are too many.
-        move = guide.best_move(around, admitted, shortlist=min(len(state.mask), 256))
+        move = guide.best_move(around, admitted, shortlist=_refits(guide))
         obliged = ~objective.feasible(state.mask) | (by_loss and len(guide.model.parts) == 1)
         moves = guide.better(
             move.score, jnp.where(retreating, record[size - 1], jnp.where(obliged, jnp.inf, own))
@@ -74,3 +73,8 @@ class Stepwise(Method):
 
     def stop(self, objective: Objective, state: State, progress: Progress) -> Int[Array, ""]:
         return jnp.where(state.finished, Stop.FINISHED, Stop.NOT_YET)
+
+
+def _refits(objective: Objective) -> int:
+    """Every flip, as in R, unless they are many or dear. With many rows their ranking is all but exact."""
+    return min(len(objective.free), 256, max(12, int(0.1 / objective.fit_cost)))
