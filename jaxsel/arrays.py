@@ -55,7 +55,7 @@ def apart(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
 
 
 def inner(few: Float[Array, "K n"], many: Float[Array, "C n"]) -> Float[Array, "K C"]:
-    """`few @ many.T`. The CPU repacks a product's right side, so this takes half the time."""
+    """`few @ many.T`. On a CPU it takes about half the time with the larger matrix on the left."""
     return apart(many @ few.T).T
 
 
