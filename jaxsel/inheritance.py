@@ -1,7 +1,7 @@
 """Going on from a checkpoint whose plan had other legs, as those of format 1 have.
 
 The search runs afresh. It takes up the last leg's state where that is sound, and every saved subset
-competes in the result. Nothing saved is believed before it has been scored again.
+is scored again and competes in the result.
 """
 
 import numpy as np

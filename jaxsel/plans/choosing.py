@@ -24,7 +24,7 @@ CHEAP_PROOF = 0.2
 HITS_PROOF = {"lda": 1.0, "logistic": 5.0}
 """The same under `accuracy`, where a search takes as long."""
 BOUNDED_FITS = 0.05, 1.0
-"""Seconds of logistic enumeration between which a bound, with a tenth of the fits, is the cheap proof."""
+"""Seconds of logistic enumeration between which a bound, with far fewer fits, is the cheap proof."""
 LONGEST_PROOF = 3600.0
 
 
