@@ -25,6 +25,11 @@ class Measured(NamedTuple):
     warm: Float[Array, " W"]
     """Coefficients by column, from which a nearby subset's fit can start. Empty for closed forms."""
 
+    @property
+    def loss(self) -> Float[Array, ""]:
+        """On the training rows."""
+        return self.fitted.statistics.loss[0]
+
 
 class Neighbourhood(NamedTuple):
     """A subset, and its score after `leaving[i]` is exchanged for variable j.

@@ -36,7 +36,7 @@ def refit(problem: Problem, subset: Variables) -> Refit:
     own, objective = survey(problem, subset).own, objective_for(problem, [subset])
     columns = problem.columns_of(subset)
     coef, degenerate = own.fitted.coef, bool(own.fitted.degenerate)
-    value, loss = own.value, own.fitted.statistics.loss[0]
+    value, loss = own.value, own.loss
     if design.model == "logistic":
         if degenerate:
             ridge = float(1 / (PRIOR_VARIANCE * problem.n[0]))

@@ -38,7 +38,8 @@ class Survey(NamedTuple):
 
 
 def objective_for(problem: Problem, subsets: Sequence[Variables]) -> Objective:
-    return problem.objective(problem.slots_for(max(len(problem.columns_of(subset)) for subset in subsets)))
+    widest = max((len(problem.columns_of(subset)) for subset in subsets), default=0)
+    return problem.objective(problem.slots_for(widest))
 
 
 def as_masks(objective: Objective, subsets: Sequence[Sequence[int]], count: int) -> np.ndarray:
@@ -62,7 +63,7 @@ def scores_of(
     problem: Problem, subsets: list[Variables], warm: np.ndarray | None = None
 ) -> dict[Variables, float]:
     """The scores that are finite."""
-    fits = measure(objective_for(problem, [(), *subsets]), subsets, warm)
+    fits = measure(objective_for(problem, subsets), subsets, warm)
     return {subset: float(fit.score) for subset, fit in zip(subsets, fits, strict=True) if fit.score < np.inf}
 
 

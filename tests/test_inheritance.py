@@ -46,6 +46,7 @@ def test_one_search_goes_on_where_it_stopped(stored, monkeypatch):
     monkeypatch.setattr(driver.Run, "take", lambda run, *a: (steps.append(run.step), take(run, *a)))
     best = jaxsel.select(**job, checkpoint=stored("checkpoint-1"))
     assert (best.selected, best.evaluations, best.starts) == ([1, 4], expected.evaluations, expected.starts)
+    assert (best.agreed, best.stopped) == (expected.agreed, expected.stopped)
     assert steps[0] > 0
 
 

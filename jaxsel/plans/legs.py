@@ -64,7 +64,7 @@ def run(
         if found.stopped != Stop.CROWDED:
             return
         slots = more_slots(problem, slots)
-        if method.climbs and (variables is None or np.isin(found.best, variables).all()):
+        if method.climbs:
             start = found.best
 
 

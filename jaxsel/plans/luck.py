@@ -18,11 +18,9 @@ class Candidate(NamedTuple):
 
 
 def candidates(problem: Problem, subsets: list[Variables]) -> list[Candidate]:
-    fits = measure(objective_for(problem, [(), *subsets]), subsets)
+    fits = measure(objective_for(problem, subsets), subsets)
     return [
-        Candidate(
-            subset, len(problem.columns_of(subset)), float(fit.fitted.statistics.loss[0]), float(fit.score)
-        )
+        Candidate(subset, len(problem.columns_of(subset)), float(fit.loss), float(fit.score))
         for subset, fit in zip(subsets, fits, strict=True)
     ]
 

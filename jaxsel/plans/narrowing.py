@@ -26,7 +26,7 @@ def narrow(
     automatic = problem.settings.criterion == "auto" and problem.design.model == "logistic"
     if not automatic or problem.cap is None or not found.scores or found.cut_short:
         return problem
-    if survey(problem, found.best).own.fitted.statistics.loss[0] > 0.05 * problem.n[0]:
+    if survey(problem, found.best).own.loss > 0.05 * problem.n[0]:
         return problem
     smallest, *larger = candidates(
         problem, sorted({forced_only(problem), *found.by_size().values()}, key=len)
