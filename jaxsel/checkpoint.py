@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import zipfile
-from dataclasses import replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,10 @@ from jaxsel.driver import Snapshot
 from jaxsel.models.standardise import row_blocks
 from jaxsel.settings import Settings
 from jaxsel.storage import PathLike, write_atomically
+
+ALWAYS_HASHED = ("criterion", "size", "validation_weight", "priors", "top", "time_limit", "stop_at")
+"""Any other setting enters a fingerprint only where it is not at its default, so that a new option leaves
+stored fingerprints as they were. Its default must then stay what it was when the option was added."""
 
 
 def fingerprint(design: Design, settings: Settings, *others: Any) -> str:
@@ -35,7 +39,12 @@ def fingerprint(design: Design, settings: Settings, *others: Any) -> str:
             Fit._make((np.array([0.3, 0.9, 7.0, 400.0, 3e6]), np.float64(len(design.y)), k + 1, k))
         )
         criterion = [f"{value:.9g}" for value in np.ravel(values)]
-    options = vars(replace(settings, time_limit=None)) | {"criterion": criterion}
+    options = {
+        field.name: getattr(settings, field.name)
+        for field in fields(settings)
+        if field.name in ALWAYS_HASHED or getattr(settings, field.name) != field.default
+    }
+    options |= {"criterion": criterion, "time_limit": None}
     words = [design.model, list(design.inputs), design.classes, options, *others]
     digest.update(json.dumps(words, sort_keys=True, default=str).encode())
     return digest.hexdigest()
