@@ -43,9 +43,11 @@ def select(
     categorical: Any = (),
     groups: Mapping[Any, Any] | None = None,
     weights: Any = None,
+    weight_kind: str = "auto",
     positive: Any = None,
     priors: str = "equal",
-    missing: str | None = None,
+    missing: str | None = "fill",
+    pool: bool = True,
     top: int = 10,
     seed: int = 0,
     time_limit: float | None = None,
@@ -75,10 +77,13 @@ def select(
         exclude: Columns that are in none.
         categorical: Numeric columns to treat as categories.
         groups: By name, sets of columns that enter and leave together.
-        weights: How many times each row counts.
+        weights: How much each row counts.
+        weight_kind: "frequency" if weights count equal rows; "relative" scales them to a mean of one. "auto"
+            takes fractions as relative and small whole numbers as frequencies, and otherwise asks.
         positive: The label to set against all others.
         priors: "empirical" moves the cut of "lda" by the classes' shares.
-        missing: "drop-rows" or "drop-columns", for when over a tenth of the rows are incomplete.
+        missing: For a missing number: "fill" with the median and mark the gap, "drop-rows" or "drop-columns".
+        pool: Whether to pool a factor's rare levels, and merge those that differ only in letter case.
         top: How many of the best subsets to keep.
         seed: One seed gives one result, on one device and version.
         time_limit: Seconds after which to return the best so far. Compilation counts.
@@ -105,9 +110,11 @@ def select(
         categorical=categorical,
         groups=groups,
         weights=weights,
+        weight_kind=weight_kind,
         positive=positive,
         priors=priors,
         missing=missing,
+        pool=pool,
         top=top,
         time_limit=time_limit,
         stop_at=stop_at,

@@ -54,7 +54,7 @@ def conclude(problem: Problem, method: Method, found: Findings, seed: int, secon
         method=("exact" if proven else "tabu") if method.name == "auto" else method.name,
         coefficients=fit.coefficients,
         intercept=fit.intercept,
-        encoding=Encoding.of(design, fit.columns),
+        encoding=Encoding.of(design, fit.columns, problem.data.centre[fit.columns]),
         target=design.target,
         classes=design.classes,
         loss=fit.loss,

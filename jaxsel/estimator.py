@@ -1,14 +1,18 @@
 """`select` as a scikit-learn feature selector."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxsel.api import select
+from jaxsel.data.containers import unpack
+from jaxsel.data.names import Caution
 
 
 class SubsetSelector(SelectorMixin, BaseEstimator):
@@ -35,9 +39,11 @@ class SubsetSelector(SelectorMixin, BaseEstimator):
         exclude: Any = (),
         categorical: Any = (),
         groups: Any = None,
+        weight_kind: str = "auto",
         positive: Any = None,
         priors: str = "equal",
-        missing: str | None = None,
+        missing: str | None = "fill",
+        pool: bool = True,
         top: int = 10,
         seed: int = 0,
         time_limit: float | None = None,
@@ -55,9 +61,11 @@ class SubsetSelector(SelectorMixin, BaseEstimator):
         self.exclude = exclude
         self.categorical = categorical
         self.groups = groups
+        self.weight_kind = weight_kind
         self.positive = positive
         self.priors = priors
         self.missing = missing
+        self.pool = pool
         self.top = top
         self.seed = seed
         self.time_limit = time_limit
@@ -66,28 +74,38 @@ class SubsetSelector(SelectorMixin, BaseEstimator):
         self.device = device
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SubsetSelector":
-        """Search. A table keeps its text and categorical columns; `sample_weight` counts rows."""
-        if _is_table(X):
-            validate_data(self, X, y, skip_check_array=True)
-        else:
-            finite = "allow-nan" if self.missing else True
-            X, y = validate_data(self, X, y, ensure_min_samples=2, ensure_all_finite=finite)
+        """Search, treating text and gaps as `select` does. Notes that call for caution become warnings."""
+        validate_data(self, X, y, skip_check_array=True)
+        if not _is_table(X):
+            X = validate_data(self, X, dtype=None, ensure_min_samples=2, ensure_all_finite=False)
         selection = select(X, y, weights=sample_weight, **self.get_params(deep=False))
         if selection.stopped == "interrupted":
             # A grid search would otherwise go on, and compare a half-finished fit with the rest.
             raise KeyboardInterrupt
+        for note in selection.notes:
+            if isinstance(note, Caution):
+                warnings.warn(note, stacklevel=2)
         self.selection_, self.support_ = selection, selection.support
         return self
 
     def transform(self, X: Any) -> Any:
-        """The chosen columns: an array, or a table where some of them are not numbers."""
-        if not isinstance(X, pd.DataFrame):
+        """The chosen columns, gaps and all: an array, or a table where some of them are not numbers."""
+        if not _is_table(X):
             return super().transform(X)
-        support = self.get_support()
+        columns = self.get_support(indices=True).tolist()
         validate_data(self, X, reset=False, skip_check_array=True)
-        chosen = X.iloc[:, support]
-        numbers = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in chosen.dtypes)
-        return chosen.to_numpy() if numbers else chosen
+        if not columns:
+            warnings.warn("No features were selected: the intercept alone scores best.", stacklevel=2)
+            return np.empty((len(X), 0))
+        chosen = X.iloc[:, columns] if isinstance(X, pd.DataFrame) else X[:, columns]
+        frame: Any = unpack(chosen)
+        # What `set_output` asked for. Passing through an array would cost a table its dtypes.
+        output = getattr(self, "_sklearn_output_config", {}).get(
+            "transform", get_config()["transform_output"]
+        )
+        if output == "default" and all(isinstance(t, np.dtype) and t.kind in "iuf" for t in frame.dtypes):
+            return frame.to_numpy()
+        return frame if output == "pandas" else chosen
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
@@ -96,7 +114,7 @@ class SubsetSelector(SelectorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.input_tags.allow_nan = self.missing is not None
+        tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 

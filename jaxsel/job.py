@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from jaxsel.data.design import Design
-from jaxsel.data.rows import are_counts, hold_out
+from jaxsel.data.rows import hold_out
 from jaxsel.data.tables import prepare
+from jaxsel.data.weights import are_counts
 from jaxsel.devices import Device
 from jaxsel.problem import Problem
 from jaxsel.settings import Settings, one_of

@@ -204,7 +204,8 @@ class Problem:
         n, columns, sized = self.n[0], self.usable_columns, self.settings.size is not None
         if n < 2:
             raise ValueError(
-                f"weights= are frequencies, and these sum to {n:.3g}: scale them to a mean of one"
+                f"weights= are frequencies, and these sum to {n:.3g}: scale them to a mean of one, "
+                'or use weight_kind="relative"'
             )
         if self.name in ("loss", "accuracy") and not sized and len(self.n) == 1:
             raise ValueError(

@@ -153,7 +153,7 @@ class Selection:
         return np.exp(-np.logaddexp(0, np.column_stack([log_odds, -log_odds])))
 
     def _linear_predictor(self, X: Any) -> np.ndarray:
-        return self.intercept + self.encoding.matrix(X) @ self.coefficients
+        return self.intercept + self.encoding.combine(X, self.coefficients)
 
     def plot(self, path: PathLike | None = None) -> Figure:
         """Draw the best score by size, the variables that the best models share, and convergence."""

@@ -72,7 +72,7 @@ def by_enumeration(X, y, largest=None):
         method="exact",
         coefficients=winner.params[1:],
         intercept=winner.params[0],
-        encoding=Encoding.of(design, columns),
+        encoding=Encoding.of(design, columns, design.x[:, columns].mean(axis=0)),
         target=design.target,
         classes=design.classes,
         loss=winner.ssr if linear else -2 * winner.llf,
@@ -134,7 +134,7 @@ def wide(names, size):
         improvements=tuple(Improvement(1 + s.size * len(names), 0.0, *s) for s in path),
         roles=tuple(Role(name, 9.0, spare[0], 1.0) for name in chosen),
         coefficients=rng.normal(size=size),
-        encoding=Encoding.of(design, np.arange(size)),
+        encoding=Encoding.of(design, np.arange(size), np.zeros(size)),
         candidates=len(names),
         evaluations=3 * (size + 1) * len(names),
     )

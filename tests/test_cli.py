@@ -103,11 +103,9 @@ def test_help_imports_no_jax():
     assert not imported & {"jax", "pandas", "numpy"}
 
 
-def test_the_crime_tables_message_leads_to_an_answer_in_one_step(run, data):
-    line = "select --target burglaries --method forward --size 2"
-    status, _, err = run(line, data / "crime/communities_crime_unnormalized.csv.gz")
-    assert status == 2 and "--missing drop-columns" in err
-    assert run(f"{line} --missing drop-columns", data / "crime/communities_crime_unnormalized.csv.gz")[0] == 0
+def test_the_crime_table_needs_no_option_for_its_gaps(run, data):
+    line = "select --target burglaries --method forward --size 2 --json"
+    assert json.loads(run(line, data / "crime/communities_crime_unnormalized.csv.gz")[1])["n"] == 2212
 
 
 def test_a_workbook_with_an_exact_dependency_gives_no_redundant_column(run, data):

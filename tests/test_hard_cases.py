@@ -121,7 +121,9 @@ def test_every_subset_is_scored_on_the_same_rows():
     holed = X.copy()
     holed.loc[3, "a"], holed.loc[9, "c"] = np.nan, np.nan
     expected = jaxsel.select(X.drop(index=[3, 9]), np.delete(y, [3, 9]))
-    np.testing.assert_allclose(jaxsel.select(holed, y).top["score"], expected.top["score"])
+    np.testing.assert_allclose(
+        jaxsel.select(holed, y, missing="drop-rows").top["score"], expected.top["score"]
+    )
 
 
 @pytest.mark.parametrize("level", ["amber", "violet"], ids=["reference", "other"])
@@ -129,7 +131,7 @@ def test_a_level_only_in_the_validation_rows_gives_a_finite_result(level):
     X, y = oracles.table()
     held = np.arange(120) % 3 == 0
     X.loc[0, "colour"] = level
-    best = jaxsel.select(X, y, validation=held, include="colour", criterion="loss")
+    best = jaxsel.select(X, y, validation=held, include="colour", criterion="loss", pool=False)
     assert best.score == pytest.approx(((best.predict(X) - y)[held] ** 2).sum())
     assert level in " ".join(best.notes)
 
@@ -188,7 +190,10 @@ FRAME = pd.DataFrame(X8, columns=["alpha", "beta", "gamma", "delta", *"efgh"])
         ({"validation": 1.5}, "validation="),
         ({"time_limit": 0}, "time_limit="),
         ({"seed": -1}, "seed="),
-        ({"weights": np.full(120, 1 / 120)}, "mean of one"),
+        ({"weights": np.full(120, 1 / 120), "weight_kind": "frequency"}, "mean of one"),
+        ({"weights": np.full(120, 50)}, "weight_kind="),
+        ({"weight_kind": "survey"}, "weight_kind="),
+        ({"pool": "no"}, "pool="),
         ({"top": 0}, "top="),
         ({"device": "cuda:99"}, "cuda:99"),
         ({"X": FRAME.assign(e=FRAME["alpha"] * 2), "include": ["alpha", "e"]}, "'e', which adds nothing"),

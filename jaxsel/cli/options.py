@@ -47,9 +47,11 @@ class Task:
     include: Annotated[list[str] | None, _table("Columns that every subset holds.", "A,B")] = None
     categorical: Annotated[list[str] | None, _table("Numeric columns that are codes.", "A,B")] = None
     groups: Annotated[list[str] | None, _table("Columns that go together. Repeatable.", "NAME=A,B")] = None
-    weights: Annotated[str | None, _table("A column of frequencies.", "NAME")] = None
+    weights: Annotated[str | None, _table("A column of weights.", "NAME")] = None
+    weight_kind: Annotated[str | None, _table("auto (default), frequency or relative.", "KIND")] = None
     positive: Annotated[str | None, _table("The class to set against the rest.", "LABEL")] = None
-    missing: Annotated[str | None, _table("drop-rows or drop-columns.", "POLICY")] = None
+    missing: Annotated[str | None, _table("fill (default), drop-rows or drop-columns.", "POLICY")] = None
+    pool: Annotated[bool | None, _table("Pool a factor's rare levels (the default).")] = None
     model: Annotated[str | None, _goal("auto (default), linear, logistic or lda.", "NAME")] = None
     criterion: Annotated[
         str | None, _goal("auto (default), aic, aicc, bic, ebic, loss or accuracy.", "NAME")

@@ -37,7 +37,7 @@ class Design:
     inputs: Sequence[Name]
     """Every column of the user's table, used or not; a range for an array."""
     levels: Mapping[int, Any]
-    """The level that each indicator column stands for."""
+    """The level that each indicator column stands for; None if it marks gaps."""
     groups: Mapping[int, Name]
     """The name of each variable that is a group."""
     target: str
@@ -49,6 +49,10 @@ class Design:
     """Sentences on what else was done to the table."""
     categories: Mapping[int, tuple[Any, ...]] = field(default_factory=dict)
     """The levels of each categorical input, by position: the reference first, None for a missing cell."""
+    merged: Mapping[int, Mapping[Any, Any]] = field(default_factory=dict)
+    """By position, the levels that were respelt or pooled, each with the one that it counts as."""
+    holes: Mapping[int, np.ndarray] = field(default_factory=dict)
+    """By column, the rows that lacked a number and hold the training median instead."""
 
     def variable_name(self, variable: int) -> Name:
         first = np.searchsorted(self.owner, variable)

@@ -1,7 +1,9 @@
 """How a result's chosen columns come from a user's table, so that it can predict on a new one."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,8 @@ import pandas as pd
 
 from jaxsel.data.containers import frame_names, unpack
 from jaxsel.data.design import Design, Name
-from jaxsel.data.factors import Factor, match_levels
+from jaxsel.data.factors import Factor
+from jaxsel.data.levels import match_spellings
 from jaxsel.data.names import Directory, counted, listing, quoted
 
 
@@ -21,6 +24,27 @@ class Input:
     position: int
     levels: tuple[Any, ...] | None
     """None for a numeric input; otherwise the reference level and then the others."""
+    merged: tuple[tuple[Any, int], ...] = ()
+    """Further levels that the search saw, each with the place in `levels` of the one that it counts as."""
+    fill: float | None = None
+    """What stood in this numeric input's gaps, if it had any."""
+
+    @classmethod
+    def of(cls, design: Design, position: int, first_column: int) -> "Input":
+        levels, holes = design.categories.get(position), design.holes.get(first_column)
+        codes = {level: code for code, level in enumerate(levels or ())}
+        merged = tuple((level, codes[kept]) for level, kept in design.merged.get(position, {}).items())
+        fill = None if holes is None else float(design.x[holes.argmax(), first_column])
+        return cls(design.inputs[position], position, levels, merged, fill)
+
+    @property
+    def terms(self) -> int:
+        """How many codes it has in `Encoding.columns`."""
+        return len(self.levels) if self.levels else 2
+
+    def label(self, code: int) -> str:
+        level = self.levels[code] if self.levels else None
+        return f"{self.name} {'(missing)' if level is None else level}"
 
 
 @dataclass(frozen=True)
@@ -28,66 +52,107 @@ class Encoding:
     inputs: tuple[Input, ...]
     """In the table's order."""
     columns: tuple[tuple[int, int], ...]
-    """For each chosen column, its place in `inputs` and, for an indicator, its level's place in `levels`."""
+    """For each chosen column, its place in `inputs` and a code: an indicator's place in `levels`, or for a
+    numeric input 0 for its values and 1 for the mark of its gaps."""
     width: int
     """How many columns the table had."""
     named: bool
     """False if the table was an array."""
+    means: tuple[float, ...] | None = None
+    """Of each column on the training rows. Results from before version 0.3 have none."""
 
     @classmethod
-    def of(cls, design: Design, columns: Sequence[int] | np.ndarray) -> "Encoding":
+    def of(cls, design: Design, columns: Sequence[int] | np.ndarray, means: np.ndarray) -> "Encoding":
         chosen = np.asarray(columns, int)
-        positions, places = np.unique(design.source[chosen], return_inverse=True)
-        inputs = tuple(Input(design.inputs[i], i, design.categories.get(i)) for i in positions.tolist())
+        positions, firsts, places = np.unique(design.source[chosen], return_index=True, return_inverse=True)
+        inputs = tuple(map(partial(Input.of, design), positions.tolist(), chosen[firsts].tolist()))
         codes = [
-            levels.index(design.levels[column]) if (levels := inputs[place].levels) else 0
+            levels.index(design.levels[column])
+            if (levels := inputs[place].levels)
+            else column in design.levels
             for column, place in zip(chosen.tolist(), places, strict=True)
         ]
-        pairs = tuple(zip(places.tolist(), codes, strict=True))
-        return cls(inputs, pairs, len(design.inputs), not isinstance(design.inputs, range))
+        pairs = tuple(zip(places.tolist(), map(int, codes), strict=True))
+        return cls(
+            inputs, pairs, len(design.inputs), not isinstance(design.inputs, range), (*means.tolist(),)
+        )
 
-    @property
+    @cached_property
     def names(self) -> list[Name]:
-        """A label for each column: the input's name, followed by the level for an indicator."""
+        """A distinct label for each column: the input's name, followed by the level for an indicator."""
         names: list[Name] = []
+        taken = {str(needed.name) for needed in self.inputs}
         for place, code in self.columns:
-            name, levels = self.inputs[place].name, self.inputs[place].levels
-            names.append(f"{name} {_level_name(levels[code])}" if levels else name)
+            needed = self.inputs[place]
+            label = needed.name
+            if code:
+                label = needed.label(code)
+                while label in taken:
+                    label += " (level)"
+                taken.add(label)
+            names.append(label)
         return names
 
-    def matrix(self, X: Any) -> np.ndarray:
-        """The chosen columns of new data: a frame by name, or an array of all or the chosen inputs."""
+    def combine(self, X: Any, coefficients: np.ndarray) -> np.ndarray:
+        """New rows' columns times the coefficients. X is a frame, or an array of all or the chosen inputs.
+
+        An unseen level, or a gap where the training rows had none, gets the input's mean effect.
+        """
         table = unpack(X)
-        values = []
-        for needed, position in zip(self.inputs, self._positions(table), strict=True):
+        total, doubtful, names = np.zeros(len(table)), np.zeros(len(table), bool), []
+        places, codes = np.array(self.columns, int).reshape(-1, 2).T
+        for place, (needed, position) in enumerate(zip(self.inputs, self._positions(table), strict=True)):
             column = table.iloc[:, position] if isinstance(table, pd.DataFrame) else table[:, position]
-            values.append(
-                _codes(column, needed.name, needed.levels) if needed.levels else _numbers(column, needed.name)
+            own, effects = places == place, np.zeros(needed.terms)
+            effects[codes[own]] = coefficients[own]
+            effect, gaps = (_level_effects if needed.levels else _number_effects)(column, needed, effects)
+            if (unknown := np.isnan(effect)).any():
+                effect[unknown] = self._mean_effect(own, coefficients, needed, int(unknown.argmax()))
+            if (gaps | unknown).any():
+                doubtful |= gaps | unknown
+                names.append(needed.name)
+            total += effect
+        if names and self.means is not None:
+            warnings.warn(
+                f"A gap or an unseen level in {listing(names)} affects {doubtful.sum():,} of "
+                f"{counted(len(table), 'row')}. There the prediction uses the effect that was fitted "
+                "for gaps, or else the variable's mean effect.",
+                stacklevel=4,
             )
-        x = np.empty((len(table), len(self.columns)))
-        for j, (place, code) in enumerate(self.columns):
-            x[:, j] = values[place] == code if self.inputs[place].levels else values[place]
-        return x
+        return total
+
+    def _mean_effect(self, own: np.ndarray, coefficients: np.ndarray, needed: Input, row: int) -> float:
+        if self.means is None:
+            raise ValueError(
+                f"column {quoted(needed.name)} has a gap or an unseen level in data row {row + 1:,}, and a "
+                "result from before version 0.3 holds no mean effect to use there; run select again"
+            )
+        return np.array(self.means)[own] @ coefficients[own]
 
     def to_dict(self) -> dict[str, Any]:
-        inputs = [
-            {"name": i.name, "position": i.position, "levels": list(i.levels) if i.levels else None}
-            for i in self.inputs
-        ]
-        columns = [list(pair) for pair in self.columns]
-        return {"inputs": inputs, "columns": columns, "width": self.width, "named": self.named}
+        return asdict(self)
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> "Encoding":
         try:
             inputs = tuple(
-                Input(i["name"], int(i["position"]), tuple(i["levels"]) if i["levels"] else None)
+                Input(
+                    i["name"],
+                    int(i["position"]),
+                    tuple(i["levels"]) if i["levels"] else None,
+                    tuple((level, int(code)) for level, code in i.get("merged", ())),
+                    None if i.get("fill") is None else float(i["fill"]),
+                )
                 for i in saved["inputs"]
             )
             columns = tuple((int(place), int(code)) for place, code in saved["columns"])
-            encoding = cls(inputs, columns, int(saved["width"]), bool(saved["named"]))
-            sound = all(0 <= i.position < encoding.width for i in inputs) and all(
-                place >= 0 and 0 <= code < len(inputs[place].levels or [0]) for place, code in columns
+            means = None if saved.get("means") is None else tuple(map(float, saved["means"]))
+            encoding = cls(inputs, columns, int(saved["width"]), bool(saved["named"]), means)
+            codes = [*columns, *((at, code) for at, i in enumerate(inputs) for _, code in i.merged)]
+            sound = (
+                all(0 <= i.position < encoding.width for i in inputs)
+                and all(place >= 0 and 0 <= code < inputs[place].terms for place, code in codes)
+                and len(means or columns) == len(columns)
             )
         except (LookupError, TypeError, ValueError):
             sound = False
@@ -112,10 +177,6 @@ class Encoding:
         )
 
 
-def _level_name(level: Any) -> str:
-    return "(missing)" if level is None else str(level)
-
-
 def _locate(name: Name, directory: Directory) -> int:
     position = directory.find(name)
     if position is None:
@@ -127,30 +188,34 @@ def _locate(name: Name, directory: Directory) -> int:
     return position
 
 
-def _numbers(column: pd.Series | np.ndarray, name: Name) -> np.ndarray:
-    plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub"
-    numbers = np.asarray(column, np.float64) if plain else Factor.of(column).numbers()
-    if (bad := ~np.isfinite(numbers)).any():
+def _number_effects(column: Any, needed: Input, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's effect, NaN where none was fitted; and which rows have a gap."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
+        numbers = np.asarray(column, np.float64)
+        bad = np.isinf(numbers)
+    else:
+        factor = Factor.of(column)
+        numbers = factor.numbers()
+        bad = np.isinf(numbers) | np.append(factor.words, False)[factor.codes]
+    if bad.any():
         row = int(bad.argmax())
-        cell = np.asarray(column)[row]
-        found = "no value" if pd.isna(cell) is True else quoted(cell)
         raise ValueError(
-            f"column {quoted(name)} has {found} in data row {row + 1:,}, where a prediction needs a finite "
-            "number; fill it in, or leave the row out"
+            f"column {quoted(needed.name)} has {quoted(np.asarray(column)[row])} in data row {row + 1:,}, "
+            "where a prediction needs a finite number; correct it, or mark it as missing (na= for a file)"
         )
-    return numbers
+    gaps, (slope, marked) = np.isnan(numbers), effects
+    return np.where(
+        gaps, np.nan if needed.fill is None else slope * needed.fill + marked, slope * numbers
+    ), gaps
 
 
-def _codes(column: pd.Series | np.ndarray, name: Name, levels: tuple[Any, ...]) -> np.ndarray:
+def _level_effects(column: Any, needed: Input, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same for a categorical input."""
+    known = {level: code for code, level in enumerate(needed.levels or ())} | dict(needed.merged)
     factor = Factor.of(column)
     found = [*factor.levels, None]
-    codes = np.array([-1 if code is None else code for code in match_levels(found, levels)])[factor.codes]
-    if (unseen := codes < 0).any():
-        row = int(unseen.argmax())
-        level = found[factor.codes[row]]
-        raise ValueError(
-            f"column {quoted(name)} has {'no value' if level is None else quoted(level)} in data row "
-            f"{row + 1:,}, a level that the search never saw; "
-            f"use one of {listing(levels)}, or leave the row out"
-        )
-    return codes
+    by_place = effects[list(known.values())]
+    by_level = np.array(
+        [np.nan if at is None else by_place[at] for at in match_spellings(found, list(known))]
+    )
+    return by_level[factor.codes], factor.codes < 0

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from jaxsel.data.containers import Table
-from jaxsel.data.names import counted, listing, quoted
+from jaxsel.data.design import Design
+from jaxsel.data.names import Caution, counted, listing, quoted
 
-POLICIES = ("drop-rows", "drop-columns")
+POLICIES = ("fill", "drop-rows", "drop-columns")
 
-_TOLERATED_SHARE = 0.1
+MARKED_GAPS = 5
+"""From this many gaps on, a column of their own lets them have their own effect."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +23,15 @@ class Gaps:
     """Whether the whole numeric block is finite, in unused rows and columns too."""
     set_aside: dict[int, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    holes: dict[int, np.ndarray] = field(default_factory=dict)
+    """By position, each input that is to be filled, with which of the kept rows lack it."""
+    marked: tuple[int, ...] = ()
+    """Those of them that also get a column to mark the gaps."""
 
 
 def check_policy(missing: Any) -> None:
     if missing is not None and (not isinstance(missing, str) or missing not in POLICIES):
-        raise ValueError(f"missing= must be 'drop-rows' or 'drop-columns', not {quoted(missing)}")
+        raise ValueError(f"missing= must be one of {listing(POLICIES)}, not {quoted(missing)}")
 
 
 def close_gaps(table: Table, used: np.ndarray, counts: np.ndarray, missing: str | None) -> Gaps:
@@ -55,25 +61,42 @@ def close_gaps(table: Table, used: np.ndarray, counts: np.ndarray, missing: str 
     if missing == "drop-columns" or not len(positions):
         return Gaps(rows, False, set_aside)
 
+    names = listing([table.names[position] for position in positions[np.argsort(-lacking, kind="stable")]])
     incomplete = holes.any(axis=1)
-    worst = np.argsort(-lacking, kind="stable")
-    names = [table.names[position] for position in positions[worst]]
-    lost, total = int(incomplete.sum()), int(rows.sum())
-    tolerated = _TOLERATED_SHARE * counts.sum()
-    if lost == total or (missing is None and counts[incomplete].sum() > tolerated):
-        ways = []
-        if used.sum() - len(set_aside) > len(names) or table.others:
-            ways.append(f'missing="drop-columns" to set aside {counted(len(names), "incomplete column")}')
-        if total - lost > 1:
-            ways.append(f'missing="drop-rows" to keep {counted(total - lost, "complete row")}')
-        ways.append("exclude= on the worst" if ways else "exclude= on the worst, or fill the cells in")
-        culprits = names[: _at_fault(holes[:, worst], counts, tolerated)]
-        raise ValueError(
-            f"{lost:,} of {total:,} rows lack a value, chiefly in {listing(culprits)}; "
-            f"use {', or '.join(ways)}"
-        )
-    note = f"Left out {counted(lost, 'row')} with a missing value in {listing(names)}."
-    return Gaps(rows & ~incomplete, False, set_aside, (note,))
+    if missing == "drop-rows":
+        if incomplete.sum() == rows.sum():
+            raise ValueError(f'every row lacks a value in {names}; use missing="fill", or exclude= the worst')
+        note = Caution(f"Left out {counted(incomplete.sum(), 'row')} with a missing value in {names}.")
+        return Gaps(rows & ~incomplete, False, set_aside, (note,))
+    marked = np.einsum("i,ij->j", counts, holes) >= MARKED_GAPS
+    filled = f"Filled {counted(lacking.sum(), 'gap')} in {names} with the column's median."
+    if marked.any():
+        filled += f" A column with {MARKED_GAPS} or more also has a term, (missing), for their own effect."
+    by_input = dict(zip(positions.tolist(), np.ascontiguousarray(holes[rows].T), strict=True))
+    return Gaps(rows, False, set_aside, (filled,), by_input, tuple(positions[marked].tolist()))
+
+
+def fill_gaps(design: Design) -> None:
+    """Write each column's median on the training rows into its gaps, in place."""
+    columns, training = list(design.holes), design.weights * ~design.validation
+    step = 1 + 2**20 // len(training)
+    for at in range(0, len(columns), step):
+        some = columns[at : at + step]
+        holes, values = np.array([design.holes[column] for column in some]), design.x[:, some].T
+        medians = _medians(np.where(holes | (training == 0), np.nan, values), training)
+        column, row = holes.nonzero()
+        design.x[row, np.array(some)[column]] = medians[column]
+
+
+def _medians(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of each row of `values`, as if each were repeated by its weight. Zero where all are NaN."""
+    order = values.argsort(axis=1)
+    values = np.take_along_axis(values, order, axis=1)
+    below = np.where(np.isnan(values), 0.0, weights[order]).cumsum(axis=1)
+    half = below[:, -1:] / 2
+    # The margin keeps rounding in fractional weights from breaking an exact tie.
+    middle = [(below >= half * (1 + margin)).argmax(axis=1) for margin in (-1e-12, 1e-12)]
+    return np.nan_to_num(sum(values[np.arange(len(values)), at] / 2 for at in middle))
 
 
 def _column_sums(x: np.ndarray) -> np.ndarray:
@@ -82,10 +105,3 @@ def _column_sums(x: np.ndarray) -> np.ndarray:
         return np.zeros(x.shape[1])
     with np.errstate(all="ignore"):
         return np.ones(len(x), x.dtype) @ x if x.flags.forc else x.sum(axis=0)
-
-
-def _at_fault(holes: np.ndarray, counts: np.ndarray, tolerated: float) -> int:
-    """How many of the first columns must go for the rest to lose no more rows than is tolerated."""
-    last = np.where(holes.any(axis=1), holes.shape[1] - holes[:, ::-1].argmax(axis=1), 0)
-    lost = counts.sum() - np.bincount(last, counts, holes.shape[1] + 1).cumsum()
-    return max(int((lost <= tolerated).argmax()), 1)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from jaxsel.data.containers import Table
 from jaxsel.data.factors import Factor
-from jaxsel.data.limits import MAX_LEVELS
 from jaxsel.data.names import quoted
 from jaxsel.data.roles import Roles
 
@@ -65,18 +64,13 @@ def classify(table: Table, roles: Roles, y: np.ndarray, counts: np.ndarray) -> K
             set_aside[position] = "dates or times"
         elif not asked and _identifies_rows(factor, levels, table, y, counts):
             set_aside[position] = "an identifier"
-        elif levels > MAX_LEVELS:
-            raise ValueError(
-                f"column {name} has {levels:,} levels and the limit is {MAX_LEVELS:,}; "
-                "merge the rare ones, or name it in exclude="
-            )
         else:
             factors[position] = factor
     if parsed:
         numbers = np.column_stack([table.numbers, *parsed.values()])
         others = {i: column for i, column in table.others.items() if i not in parsed}
         table = replace(table, numbers=numbers, numeric=np.append(table.numeric, list(parsed)), others=others)
-    for position in _row_numbers(table) - roles.exclude - roles.include - roles.categorical:
+    for position in _row_numbers(table, counts > 0) - roles.exclude - roles.include - roles.categorical:
         set_aside[position] = "an identifier"
     return Kinds(table, factors, set_aside)
 
@@ -144,10 +138,10 @@ def _identifies_rows(factor: Factor, levels: int, table: Table, y: np.ndarray, c
     )
 
 
-def _row_numbers(table: Table) -> set[int]:
-    """Numeric columns that are named like row numbers and hold distinct whole numbers."""
+def _row_numbers(table: Table, rows: np.ndarray) -> set[int]:
+    """Numeric columns that are named like row numbers and hold distinct whole numbers in the rows used."""
     if isinstance(table.names, range):
         return set()
     named = {table.names.index(name) for name in _ROW_NUMBER_NAMES.intersection(table.names)}
-    columns = {position: table.column(position) for position in named - table.others.keys()}
-    return {i for i, column in columns.items() if column.is_unique and (column.round() == column).all()}
+    columns = {position: table.column(position)[rows].dropna() for position in named - table.others.keys()}
+    return {i for i, cells in columns.items() if cells.is_unique and (cells.round() == cells).all()}

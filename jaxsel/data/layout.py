@@ -10,6 +10,7 @@ import numpy as np
 from jaxsel.data.containers import Table
 from jaxsel.data.design import Name
 from jaxsel.data.factors import Factor
+from jaxsel.data.gaps import Gaps
 from jaxsel.data.limits import check_memory
 from jaxsel.data.names import quoted
 
@@ -21,17 +22,18 @@ class Layout:
     source: np.ndarray
     levels: dict[int, Any]
     groups: dict[int, Name]
+    holes: dict[int, np.ndarray]
 
 
 def lay_out(
     table: Table,
-    rows: np.ndarray,
+    gaps: Gaps,
     carried: np.ndarray,
     factors: Mapping[int, Factor],
     groups: Mapping[Name, list[int]],
 ) -> Layout:
-    """Join the `carried` columns of the numeric block and the factors' indicators, on the given rows."""
-    source = table.numeric[carried]
+    """Join the `carried` columns of the numeric block and the indicators of levels and of gaps."""
+    rows, source = gaps.rows, np.append(table.numeric[carried], np.array(gaps.marked, int))
     leader = np.arange(len(table.names))
     for members in groups.values():
         leader[members] = members[0]
@@ -45,8 +47,8 @@ def lay_out(
     np.cumsum(leaders[1:] != leaders[:-1], out=owner[1:])
     names = {int(owner[np.searchsorted(leaders, members[0])]): name for name, members in groups.items()}
 
-    if not factors and rows.all() and np.array_equal(source, table.numeric):
-        return Layout(table.numbers, owner, source, {}, names)
+    if not factors and not gaps.holes and rows.all() and np.array_equal(source, table.numeric):
+        return Layout(table.numbers, owner, source, {}, names, {})
 
     n = int(rows.sum())
     if factors:
@@ -67,7 +69,10 @@ def lay_out(
             codes, np.arange(1, len(factor.levels), dtype=np.int16)[:, None], out=block.T, casting="unsafe"
         )
         levels.update(enumerate(factor.levels[1:], int(start[position])))
-    return Layout(x, owner, source, levels, names)
+    for position in gaps.marked:
+        x[:, start[position] + 1], levels[int(start[position]) + 1] = gaps.holes[position], None
+    holes = {int(start[position]): rows for position, rows in gaps.holes.items()}
+    return Layout(x, owner, source, levels, names, holes)
 
 
 def _copy_columns(

@@ -12,6 +12,10 @@ import numpy as np
 from jaxsel.data.design import Name
 
 
+class Caution(str):
+    """A note that bears on trust in the result. An estimator, which prints nothing, warns of it."""
+
+
 class Directory:
     """A table's column names, searched exactly and then whatever the letter case or spacing."""
 

@@ -1,4 +1,4 @@
-"""Which rows are used, how much each counts, and which are held out."""
+"""Which rows are held out, and what the rest then lack."""
 
 from dataclasses import replace
 from numbers import Real
@@ -9,42 +9,8 @@ import numpy as np
 from jaxsel.data.containers import Table, vector
 from jaxsel.data.design import Design
 from jaxsel.data.factors import Factor
+from jaxsel.data.gaps import fill_gaps
 from jaxsel.data.names import counted, listing, quoted
-
-
-def read_weights(weights: Any, table: Table) -> np.ndarray:
-    if weights is None:
-        return np.ones(len(table))
-    column = vector(weights, "weights=", table)
-    values = column.astype(np.float64) if isinstance(column, np.ndarray) else Factor.of(column).numbers()
-    if (bad := ~(np.isfinite(values) & (values >= 0))).any():
-        row = int(bad.argmax())
-        raise ValueError(
-            "weights= must be finite numbers, zero or more, "
-            f"but data row {row + 1:,} has {quoted(np.asarray(column)[row])}"
-        )
-    if not values.any():
-        raise ValueError("weights= is zero in every row; at least two rows need a positive weight")
-    return values
-
-
-def are_counts(weights: np.ndarray) -> bool:
-    return bool((weights == np.rint(weights)).all())
-
-
-def row_counts(weights: np.ndarray) -> np.ndarray:
-    """How many rows each row stands for when columns are judged: its weight, if the weights are counts."""
-    return weights if are_counts(weights) else (weights > 0).astype(np.float64)
-
-
-def weight_notes(weights: np.ndarray) -> list[str]:
-    mean = weights.mean()
-    if (mean <= 1000) if are_counts(weights) else (0.9 <= mean <= 1.1):
-        return []
-    return [
-        f"Weights are frequencies, so n is their sum, {weights.sum():,.6g}, on {len(weights):,} rows; "
-        "if they are precision or survey weights, scale them to a mean of one."
-    ]
 
 
 def read_validation(validation: Any, table: Table) -> np.ndarray:
@@ -103,7 +69,9 @@ def split_rows(design: Design, validation: np.ndarray) -> Design:
             else f"one class, {quoted(design.classes[int(y[0])])}"
         )
         raise ValueError(f"the training rows have {found}; hold out other rows with validation=")
-    design = bar_constants(replace(design, validation=validation), "constant in the training rows")
+    design = replace(design, validation=validation, x=design.x.copy("K") if design.holes else design.x)
+    fill_gaps(design)
+    design = bar_constants(design, "constant in the training rows")
     return replace(design, notes=(*design.notes, *_unfitted_levels(design)))
 
 

@@ -9,7 +9,8 @@ import pandas as pd
 from jaxsel.data.containers import Table, vector
 from jaxsel.data.factors import Factor, find_level
 from jaxsel.data.kinds import holds_numbers
-from jaxsel.data.names import listing, quoted
+from jaxsel.data.levels import merge_spellings
+from jaxsel.data.names import Caution, listing, quoted
 
 MODELS = ("auto", "linear", "logistic", "lda")
 
@@ -34,7 +35,7 @@ class Target:
     numeric: bool
 
     @classmethod
-    def of(cls, y: Any, table: Table, counts: np.ndarray, as_labels: bool) -> "Target":
+    def of(cls, y: Any, table: Table, counts: np.ndarray, as_labels: bool, respell: bool) -> "Target":
         """With `as_labels`, words among numbers are labels like any other and not mistakes."""
         column = vector(y, "y", table)
         name = _name(y)
@@ -45,6 +46,8 @@ class Target:
             target = cls(name, column.astype(np.float64), column, True)
         else:
             factor = Factor.of(column)
+            if respell and len(factor.levels) > 2:
+                factor = merge_spellings(factor, counts)[0]
             if as_labels or factor.declared or len(factor.levels) <= 2:
                 numeric = not factor.declared and not np.isnan(factor.values).any()
             else:
@@ -72,7 +75,7 @@ class Target:
             distinct = distinct if distinct > _FEW_VALUES else len(np.unique(y))
             if model == "linear" or (model == "auto" and distinct > 2):
                 few = model == "auto" and distinct <= _FEW_VALUES and 2 * distinct < len(y)
-                note = (
+                note = Caution(
                     f"The target has only {distinct} distinct values and is fitted as a number; "
                     "if they are classes, name one in positive=."
                 )

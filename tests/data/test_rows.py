@@ -7,35 +7,53 @@ from jaxsel.data.tables import prepare
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
-def test_up_to_a_tenth_of_the_rows_are_left_out_for_missing_numbers(y, order):
+def test_gaps_are_filled_with_the_median_and_marked_from_five_on(y, order):
     X = np.asarray(np.random.default_rng(0).normal(size=(60, 4)), order=order)
-    X[:3, 0] = X[3:6, 2] = np.nan
-    design = prepare(X, y)
-    assert np.array_equal(design.x, X[6:]) and np.array_equal(design.y, y[6:])
-    assert design.notes == ("Left out 6 rows with a missing value in 0, 2.",)
-    assert np.array_equal(prepare(X, y, exclude=2).x, X[3:, [0, 1, 3]])
+    X[:4, 0] = X[3:8, 2] = np.nan
+    before, design = X.copy(), prepare(X, y)
+    filled = np.where(np.isnan(X), np.nanmedian(X, axis=0), X)
+    np.testing.assert_allclose(design.x, np.insert(filled, 3, np.isnan(X[:, 2]), axis=1))
+    assert design.owner.tolist() == [0, 1, 2, 2, 3]
+    assert design.notes[0].startswith("Filled 9 gaps in 2, 0 with")
+    assert np.array_equal(X, before, equal_nan=True)
 
 
-def test_more_missing_numbers_need_a_choice(frame, y):
+def test_the_median_is_that_of_the_training_rows(frame, y):
+    frame.loc[::7, "age"] = np.nan
+    whole = prepare(frame, y)
+    for design in (prepare(frame, y, validation=np.arange(60) > 30), hold_out(whole, 0.5, 0)):
+        assert design.x[::7, 0] == pytest.approx(frame["age"][~design.validation].median())
+    assert whole.x[0, 0] == pytest.approx(frame["age"].median())
+
+
+def test_a_column_of_one_value_and_gaps_is_constant_unless_they_are_marked(frame, y):
+    design = prepare(frame.assign(few=[np.nan] + [1] * 59, many=[np.nan, 1] * 30), y)
+    assert design.set_aside == {"few": "constant"}
+
+
+def test_incomplete_rows_or_columns_are_dropped_on_request(frame, y):
     frame.loc[:19, "height"] = frame.loc[59, "age"] = np.nan
-    with pytest.raises(
-        ValueError, match=r"21 of 60 rows.*chiefly in 'height';.*drop-columns.*39 complete rows"
-    ):
-        prepare(frame, y)
-    assert np.array_equal(prepare(frame, y, missing="drop-rows").y, y[20:59])
+    design = prepare(frame, y, missing="drop-rows")
+    assert np.array_equal(design.y, y[20:59])
+    assert design.notes == ("Left out 21 rows with a missing value in 'height', 'age'.",)
     design = prepare(frame, y, missing="drop-columns")
     assert len(design.y) == 60
     assert design.set_aside == {"age": "missing in 1 row", "height": "missing in 20 rows"}
+    frame.loc[20:, "income"] = np.nan
+    with pytest.raises(ValueError, match="every row lacks a value in 'income'"):
+        prepare(frame, y, missing="drop-rows")
 
 
-def test_the_full_crime_table_is_one_step_from_a_design(data):
+def test_the_full_crime_table_loses_only_the_rows_without_a_target(data):
     X = pd.read_csv(data / "crime/communities_crime_unnormalized.csv.gz")
     y = X.pop("burglaries")
-    with pytest.raises(ValueError, match='use missing="drop-columns"'):
-        prepare(X, y)
-    design = prepare(X, y, missing="drop-columns")
+    design = prepare(X, y)
     assert len(design.y) == 2215 - 3
     assert design.set_aside["communityname"] == "an identifier"
+
+
+def test_an_id_stays_an_identifier_when_one_is_missing(frame, y):
+    assert prepare(frame.assign(id=[*range(59), np.nan]), y).set_aside == {"id": "an identifier"}
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -47,20 +65,32 @@ def test_integer_weights_decide_as_repeated_rows_do(frame, y, seed):
     frame.loc[weights == 0, "region"] = "abroad"
     frame.loc[rng.choice(60, 6, replace=False), "age"] = np.nan
     rows = np.repeat(np.arange(60), weights)
-    if weights[frame["age"].isna()].sum() > weights.sum() / 10:
-        with pytest.raises(ValueError, match="lack a value"):
-            prepare(frame, y, weights=weights)
-        return
     weighted, repeated = prepare(frame, y, weights=weights), prepare(frame.iloc[rows], y[rows])
     assert weighted.set_aside == repeated.set_aside == {"who": "an identifier", "rare": "constant"}
     assert np.array_equal(np.repeat(weighted.x, weighted.weights.astype(int), axis=0), repeated.x)
 
 
 @pytest.mark.parametrize(
-    ("weights", "noted"), [([1, 4], False), ([0.5, 1.5], False), ([0.01, 0.02], True), ([5e4, 7e4], True)]
+    ("weights", "kind", "expected"),
+    [
+        ([1, 4], "auto", [1, 4]),
+        ([1, 4], "relative", [0.4, 1.6]),
+        ([0.01, 0.04], "auto", [0.4, 1.6]),
+        ([0.5, 2], "frequency", [0.5, 2]),
+        ([100, 400], "frequency", [100, 400]),
+        ([4e307, 16e307], "relative", [0.4, 1.6]),
+    ],
 )
-def test_weights_that_are_plainly_not_counts_get_a_note(frame, y, weights, noted):
-    assert any("mean of one" in note for note in prepare(frame, y, weights=weights * 30).notes) == noted
+def test_weights_are_frequencies_or_are_scaled_to_a_mean_of_one(frame, y, weights, kind, expected):
+    assert prepare(frame, y, weights=weights * 30, weight_kind=kind).weights == pytest.approx(expected * 30)
+
+
+def test_large_whole_weights_are_counts_only_where_rows_could_be_equal(frame, y):
+    weights, died, numbers = [50, 400] * 30, y > 0, ["age", "height", "income"]
+    assert prepare(frame, died, weights=weights, exclude=numbers).weights.sum() == 13_500
+    for job in ({"y": died}, {"y": y, "exclude": numbers}):
+        with pytest.raises(ValueError, match=r"mean of 225.*weight_kind="):
+            prepare(frame, weights=weights, **job)
 
 
 def test_what_varies_only_in_the_validation_rows_is_reported(frame, y):
