@@ -1,7 +1,7 @@
 """Numbers as spreadsheets show them, and marks for a missing value."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,18 +12,35 @@ from jaxsel.data.names import quoted
 
 _SAMPLED_ROWS = 10_000
 _SAMPLED_LEVELS = 200
-_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_EITHER = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
+
+_MINUS = "[-\N{MINUS SIGN}\N{EN DASH}]"
+# Letters count as a currency only when they stand apart, so that a code such as EUR1 stays text.
+_CURRENCY = re.compile(
+    r"(?:US|[ACR])?\$|[€£¥￥₹₩₽₺₪฿]|\b(?:USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN|zł|Kč|kr)\b\.?"
+)
 
 
 def _spelling(decimal: str, thousands: str) -> re.Pattern[str]:
+    currency, unit = rf"(?:{_CURRENCY.pattern})?\s*+", rf"\s*+(?:%|{_CURRENCY.pattern})?\s*+"
+    western = rf"[1-9]\d{{0,2}}(?:[{thousands}'\u2019\s]\d{{3}})+"
+    indian = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
     return re.compile(
-        r"(?P<bracket>\()?(?P<sign>[-+\u2212]?)[$€£¥]?\s?(?P<late_sign>-?)"
-        rf"(?P<whole>[1-9]\d{{0,2}}(?:[{thousands}'\s]\d{{3}})+|\d+|(?=[{decimal}]\d))"
-        rf"(?:[{decimal}](?P<fraction>\d*))?(?P<exponent>[eE][-+]?\d+)?\s?[%$€£¥]?(?(bracket)\))"
+        rf"{currency}(?P<bracket>\(\s*+)?(?:(?P<minus>{_MINUS})|\+)?\s*+{currency}"
+        rf"(?P<whole>{western}|{indian}|\d+|(?=[{decimal}]\d))"
+        rf"(?:[{decimal}](?:{_MINUS}{{1,2}}|(?P<fraction>\d*)))?(?P<exponent>[eE][-+]?\d+)?"
+        rf"{unit}(?(bracket)\)|(?(minus)|(?P<late_minus>{_MINUS})?)){unit}"
     )
 
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+# An accounting format shows zero as a dash beside the currency.
+_ZERO = re.compile(rf"(?:{_CURRENCY.pattern})\s*{_MINUS}|{_MINUS}\s*(?:{_CURRENCY.pattern})")
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number in any display format, with either decimal mark."""
+    return any(pattern.fullmatch(cell) for pattern in (*_SPELLINGS.values(), _ZERO))
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -42,42 +59,43 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 def refuse_ambiguous(cells: Iterable[str]) -> None:
     """Refuse a cell such as 1,234, for when nothing else in the file tells what its mark means."""
     for cell in cells:
-        if _EITHER.fullmatch(cell.strip("$€£¥% ")):
+        if _EITHER.fullmatch(cell) and all(spelling.fullmatch(cell) for spelling in _SPELLINGS.values()):
             raise ValueError(
                 f"the mark in {quoted(cell)} may set off decimals or thousands; "
                 'use decimal="." or decimal=","'
             )
 
 
-def text_cells(frame: pd.DataFrame) -> Iterator[str]:
-    """Some distinct cells of each text column."""
-    for _, column in _text_columns(frame):
-        yield from (cell.strip() for cell in column.unique()[:_SAMPLED_LEVELS] if isinstance(cell, str))
-
-
-def read_numbers(frame: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
+def read_numbers(frame: pd.DataFrame, decimal: str | None, verbatim: Container[int] = ()) -> pd.DataFrame:
     """Convert the text columns that are mostly numbers in a display format, such as $1,234.50 or 12 %."""
-    decimal = decimal or decimal_mark(text_cells(frame))
-    for position, column in _text_columns(frame):
-        sample = [
-            str(cell).strip() for cell in column.head(_SAMPLED_ROWS).dropna().unique()[:_SAMPLED_LEVELS]
-        ]
+    columns = dict(_text_columns(frame))
+    samples = {
+        i: [str(cell).strip() for cell in column.head(_SAMPLED_ROWS).dropna().unique()[:_SAMPLED_LEVELS]]
+        for i, column in columns.items()
+    }
+    decimal = decimal or decimal_mark(cell for i in samples if i not in verbatim for cell in samples[i])
+    for position, column in columns.items():
+        sample = samples[position]
         # Beside 1.5, 1.234 is not a thousand, whatever the other columns use.
         spelling = _SPELLINGS["," if decimal == "," and decimal_mark(sample) != "." else "."]
-        if 2 * sum(spelling.fullmatch(cell) is not None for cell in sample) < len(sample):
-            if any(cell in PLAIN_MARKS for cell in sample):
-                frame.isetitem(position, _without(column, PLAIN_MARKS))
-            continue
-        factor = Factor.of(column)
-        if decimal is None:
-            refuse_ambiguous(level for level in factor.levels if isinstance(level, str))
-        plain = Factor(factor.codes, [_respell(level, spelling) for level in factor.levels])
-        if not plain.words.any():
-            frame.isetitem(position, plain.numbers())
-        elif len(plain.levels) > FEW_NUMBERS:
-            # Still text, but now the cell that gets named as the stray one is the word.
-            frame.isetitem(position, np.array([*plain.levels, None], object)[plain.codes])
+        numbers = sum(bool(spelling.fullmatch(cell) or _ZERO.fullmatch(cell)) for cell in sample)
+        # Amounts in several currencies cannot be compared.
+        currencies = {found[0] for cell in sample if (found := _CURRENCY.search(cell))}
+        if position not in verbatim and 2 * numbers >= len(sample) and len(currencies) < 2:
+            column = _as_numbers(column, spelling, settled=decimal is not None)
+        elif any(cell in PLAIN_MARKS for cell in sample):
+            column = _without(column, PLAIN_MARKS)
+        if pd.api.types.infer_dtype(column) in ("mixed", "mixed-integer"):
+            column = _one_spelling(column)
+        if column is not columns[position]:
+            frame.isetitem(position, column)
     return frame
+
+
+def has_empty_rows(frame: pd.DataFrame) -> bool:
+    # Only rows that are empty at both ends and in the middle need a closer look.
+    suspects = frame.iloc[:, [0, frame.shape[1] // 2, -1]].isna().all(axis=1)
+    return bool(suspects.any() and frame[suspects].isna().all(axis=1).any())
 
 
 def mark_missing(frame: pd.DataFrame, marks: Sequence[str]) -> pd.DataFrame:
@@ -105,11 +123,39 @@ def _without(column: pd.Series, marks: Sequence[str]) -> pd.Series:
     return column.mask(np.array([*marked, True])[factor.codes])
 
 
+def _as_numbers(column: pd.Series, spelling: re.Pattern[str], settled: bool) -> pd.Series:
+    factor = Factor.of(column)
+    if not settled:
+        refuse_ambiguous(level for level in factor.levels if isinstance(level, str))
+    plain = Factor(factor.codes, [_respell(level, spelling) for level in factor.levels])
+    if not plain.words.any():
+        numbers = pd.Series(plain.numbers(), column.index)
+        # Without a currency, Excel's accounting zero is a dash and three spaces. Other dashes are gaps.
+        if "-" in factor.levels and any(re.search(r"[(,]", str(level)) for level in factor.levels):
+            numbers[column.isin([" -   ", "-   "])] = 0
+        return numbers
+    if len(plain.levels) > FEW_NUMBERS:
+        # Still text, but now the cell that gets named as the stray one is the word.
+        return pd.Series(np.array([*plain.levels, None], object)[plain.codes], column.index)
+    return column
+
+
+def _one_spelling(column: pd.Series) -> pd.Series:
+    """A column of text in which some cells were taken for numbers, so that 1 and "1" are not two levels."""
+    factor = Factor.of(column)
+    texts = [level for level in factor.levels if isinstance(level, str)]
+    matches = zip(factor.levels, match_levels(factor.levels, texts), strict=True)
+    levels = [level if match is None else texts[match] for level, match in matches]
+    return pd.Series(np.array([*levels, np.nan], object)[factor.codes], column.index)
+
+
 def _respell(level: object, spelling: re.Pattern[str]) -> object:
     """A formatted number as Python writes it; anything else as it is."""
-    if not isinstance(level, str) or not (parts := spelling.fullmatch(level)):
+    if not isinstance(level, str):
         return level
-    negative = parts["bracket"] or parts["late_sign"] or parts["sign"] not in ("", "+")
+    if not (parts := spelling.fullmatch(level)):
+        return "0" if _ZERO.fullmatch(level) else level
+    negative = parts["bracket"] or parts["minus"] or parts["late_minus"]
     whole = re.sub(r"\D", "", parts["whole"])
     fraction = f".{parts['fraction']}" if parts["fraction"] else ""
     return f"{'-' if negative else ''}{whole}{fraction}{parts['exponent'] or ''}"

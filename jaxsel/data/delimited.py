@@ -1,32 +1,34 @@
-"""Delimited text: chardet names the encoding, CleverCSV the dialect, and pandas parses it."""
+"""Delimited text: chardet names the encoding, and pandas parses the rows that belong to the table."""
 
 import bz2
-import codecs
 import csv
 import gzip
 import io
 import lzma
 import re
 import warnings
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 import pandas as pd
 
-from jaxsel.data.cells import decimal_mark, read_numbers, refuse_ambiguous, text_cells
+from jaxsel.data.cells import decimal_mark, has_empty_rows, read_numbers, refuse_ambiguous
+from jaxsel.data.dialects import Dialect, find_dialect
 from jaxsel.data.factors import PLAIN_MARKS
-from jaxsel.data.headers import HEAD_ROWS, find_header, name_columns
-from jaxsel.data.names import quoted
+from jaxsel.data.headers import find_outline, first_rows
+from jaxsel.data.outline import Outline
 
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-
-# The sniffer takes about a millisecond a kilobyte, and a few whole lines tell it all that it can learn.
-_SNIFFED_CHARACTERS = 8_000
-_HEAD_CHARACTERS = 100_000
+_PACKERS = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+_BLOCK_BYTES = 2**18
+_FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,20}+[\x80-\xff][\x40-\xff]*")
+# A table has too few words to tell all of chardet's encodings apart, so only the common ones compete.
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1250", "cp1251", "cp1252"),
+    *("cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "cp866", "iso8859-2", "koi8-r"),
+    *("cp932", "euc-jp", "gb18030", "big5", "cp949"),
+]
 
 
 def read_delimited(
@@ -36,113 +38,106 @@ def read_delimited(
     decimal: str | None,
     encoding: str | None,
     header: int | None,
+    text: Sequence[str],
 ) -> pd.DataFrame:
-    encoding = _encoding(file, encoding)
+    packer = _PACKERS.get(file.suffix.lower())
+    unpacked = packer.decompress(file.read_bytes()) if packer else None
+
+    def binary() -> BinaryIO:
+        return file.open("rb") if unpacked is None else io.BytesIO(unpacked)
+
+    words, hashed, last = _scan(binary())
+    encoding = encoding or _encoding(words)
+
+    def lines() -> Iterator[str]:
+        with io.TextIOWrapper(binary(), encoding) as stream:
+            yield stream.readline().removeprefix("\N{BYTE ORDER MARK}")
+            yield from stream
+
+    def body() -> Iterator[str]:
+        return islice(dialect.records(lines()), outline.start, None)
+
     try:
-        with _open(file, encoding) as text:
-            separator = _separator(text, separator, spaces=".csv" not in file.name.lower())
-            head = _head(text, separator, header or 0)
-            text.seek(0)
-            # Skipping the spaces after separators slows the parser by a fifth, so only where there are some.
-            padded = f"{separator} " in text.read(_HEAD_CHARACTERS)
-        start, names = find_header(head, header)
-        width = max(len(row) for row in head)
-        cells = [cell for row in head[start:] for cell in row[:200]]
-        mark = decimal or decimal_mark(cells)
-
-        def parse(mark: str | None) -> pd.DataFrame:
-            return _parse(
-                file,
-                width,
-                encoding=encoding,
-                sep=r"\s+" if separator == " " else separator,
+        dialect = find_dialect(lines(), separator, spaces=".csv" not in file.name.lower())
+        head = first_rows(map(dialect.cells, dialect.records(lines())), header)
+        written = list(islice(dialect.records(lines()), len(head)))
+        outline = find_outline(head, header, {i for i, row in enumerate(written) if row.startswith('"')})
+        cells = [cell for row in outline.sample for cell in row[:200]]
+        mark = decimal or decimal_mark(cells) or decimal_mark(dialect.cells_near_commas(body()))
+        # Where semicolons separate, the decimal mark is as often a comma as not.
+        if mark is None and dialect.separator == ";":
+            refuse_ambiguous(cells)
+        # pandas reads a path on several cores, so a large file with no comments or notes below is left to it.
+        skipped = sum(row.lstrip().startswith("#") and '"' not in row for row in written[: outline.start])
+        tidy = hashed == skipped and outline.is_data(dialect.cells(last)) and len(outline.columns) > 1
+        tidy = tidy and not dialect.single_quotes
+        # An absolute path is never taken for an address.
+        source = binary() if packer else file.absolute()
+        verbatim = outline.positions(text)
+        # pandas warns of chunks that it typed differently, which `read_numbers` reconciles.
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                source if tidy else _tidied(list(body()), dialect, outline),
+                encoding=encoding if tidy else "utf-8",
+                compression=None,
+                sep=r"\s+" if dialect.separator == " " else dialect.separator,
+                skiprows=outline.start,
+                names=range(outline.width),
+                dtype=dict.fromkeys(verbatim, str) or None,
                 decimal=mark or ".",
-                skiprows=start,
-                skipinitialspace=padded,
                 na_values=[*PLAIN_MARKS, *na],
+                keep_default_na=False,
+                # Skipping the spaces after separators slows the parser by a fifth.
+                skipinitialspace=any(f"{dialect.separator} " in dialect.separator + row for row in written),
+                # Chunks save memory on a tall table, but those of a wide one are only a few rows each.
+                low_memory=outline.width < 1000,
             )
-
-        frame = parse(mark)
-        if mark is None and (mark := decimal_mark(text_cells(frame))) == ",":
-            frame = parse(mark)
+        # To pandas, a row of bare separators is the same as a row of NA.
+        if tidy and has_empty_rows(frame):
+            frame = frame[[not dialect.is_padding(row) for row in body() if not dialect.is_blank(row)]]
     except UnicodeError:
         raise ValueError(f'it is not {encoding} text; name its encoding, such as encoding="cp1252"') from None
     except (csv.Error, pd.errors.ParserError) as error:
         cause = re.sub(r"^.*C error: ", "", str(error).strip())
         raise ValueError(f"{cause}; check its quotes, or set separator= or header=") from error
-    # Where semicolons separate, the decimal mark is as often a comma as not.
-    if mark is None and separator == ";":
-        refuse_ambiguous(cells)
-    return name_columns(read_numbers(frame, mark), names)
+    return outline.name_columns(read_numbers(frame, mark, verbatim))
 
 
-def _open(file: Path, encoding: str) -> io.TextIOWrapper:
-    return _OPENERS.get(file.suffix.lower(), open)(file, "rt", encoding=encoding)
+def _scan(stream: BinaryIO) -> tuple[bytes, int, str]:
+    """Some words that are not ASCII, how many lines start with #, and the last line if the file is large."""
+    words: list[bytes] = []
+    hashed, last = 0, b""
+    with stream:
+        for count, block in enumerate(iter(lambda: stream.read(_BLOCK_BYTES) + stream.readline(), b"")):
+            if count == 0 and re.search(rb"[\0-\x08]", block[:1000]):
+                # UTF-16 and binary files are known by their control bytes.
+                return block, 0, ""
+            if len(words) < 4 and not block.isascii():
+                words.append(b" ".join(dict.fromkeys(_FOREIGN_WORD.findall(block))))
+            if b"#" in block:
+                hashed += len(re.findall(rb'[\r\n][\t ",;|]*#', b"\n" + block))
+            last = block if count else b""
+    # Among digits an accent or two would be lost. The Western words tip a lone £ or ° towards cp1252.
+    sample = b" ".join([b"the and der und de la et le", *words, b""])
+    return sample, hashed, last.rstrip().rpartition(b"\n")[2].decode("latin-1")
 
 
-def _encoding(file: Path, encoding: str | None) -> str:
-    if encoding is None:
-        import chardet
+def _encoding(sample: bytes) -> str:
+    import chardet
 
-        with _OPENERS.get(file.suffix.lower(), open)(file, "rb") as stream:
-            encoding = chardet.detect(stream.read(_HEAD_CHARACTERS))["encoding"]
-        if encoding is None:
-            raise ValueError("it is not text; give it its format's suffix, or set encoding=")
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise ValueError(f"encoding= names {quoted(encoding)}, which is not a text encoding") from None
-    # A head in ASCII says nothing of the rest, and this form of UTF-8 reads both, with or without a mark.
-    return "utf-8-sig" if codecs.lookup(encoding).name in ("ascii", "utf-8") else encoding
+    if (encoding := chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]) is None:
+        raise ValueError("it is not text; give it its format's suffix, or set encoding=")
+    # pandas is quickest with UTF-8, of which ASCII is a part.
+    return "utf-8" if encoding == "ascii" else encoding
 
 
-def _separator(text: io.TextIOWrapper, separator: str | None, spaces: bool) -> str:
-    if separator is not None:
-        separator = _SEPARATOR_NAMES.get(separator.lower(), separator)
-        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
-            raise ValueError(f"separator= must be one character, 'tab' or 'space', not {quoted(separator)}")
-        return separator
-    import clevercsv
-
-    sample = "".join(text.readlines(_SNIFFED_CHARACTERS))[: 2 * _SNIFFED_CHARACTERS].replace("\0", "")
-    text.seek(0)
-    try:
-        dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t| " if spaces else ",;\t|"))
-    except clevercsv.Error:
-        dialect = None
-    # Commas in the names and in the decimals can make a table with semicolons split evenly on either.
-    if dialect is None or (dialect.delimiter == "," and all(";" in line for line in sample.splitlines())):
-        raise ValueError("its separator is unclear; name it with separator=")
-    return dialect.delimiter or ","
-
-
-def _head(text: io.TextIOWrapper, separator: str, skipped: int) -> list[list[str]]:
-    """The first rows: fewer of a wide table, but enough to see past a title."""
-    rows, size = [], 0
-    for row in islice(csv.reader(text, delimiter=separator, skipinitialspace=True), HEAD_ROWS + skipped):
-        rows.append([cell.strip() for cell in row])
-        size += len(row)
-        if size > _HEAD_CHARACTERS // 10 and len(rows) > skipped + 8:
-            break
-    return rows
-
-
-def _parse(file: Path, width: int, **dialect: Any) -> pd.DataFrame:
-    # pandas reads a path, unlike an open file, on several cores, and an absolute one is never an address.
-    read = partial(
-        pd.read_csv,
-        file.absolute(),
-        compression="infer" if file.suffix.lower() in _OPENERS else None,
-        header=None,
-        names=range(width),
-        keep_default_na=False,
-        **dialect,
-    )
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", pd.errors.DtypeWarning)
-        try:
-            # Chunks save memory on a tall table, but those of a wide one are only a few rows each.
-            return read(low_memory=width < 1000)
-        except pd.errors.DtypeWarning:
-            # Chunks that were typed differently would make 1 and "1" two levels.
-            return read(low_memory=False)
+def _tidied(rows: list[str], dialect: Dialect, outline: Outline) -> io.BytesIO:
+    """The data rows alone. Blank lines stand in for the rest, so that pandas' errors count lines rightly."""
+    del rows[len(rows) - outline.count_notes(map(dialect.cells, reversed(rows))) :]
+    for i, row in enumerate(rows):
+        if "#" in row and outline.is_comment(dialect.cells(row)):
+            rows[i] = "\n"
+        elif dialect.is_padding(row):
+            # In a single column, that is how a spreadsheet writes an empty cell.
+            rows[i] = "\n" if len(outline.columns) > 1 else '""\n'
+    return io.BytesIO("".join(["\n" * outline.start, *rows]).encode())

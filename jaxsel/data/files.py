@@ -13,7 +13,7 @@ import pandas as pd
 
 from jaxsel.data.cells import mark_missing, read_numbers
 from jaxsel.data.delimited import read_delimited
-from jaxsel.data.headers import HEAD_ROWS, find_header, name_columns
+from jaxsel.data.headers import find_outline, first_rows
 from jaxsel.data.names import Directory, as_list, listing, quoted
 
 _UNSUPPORTED = {".xls", ".xlsb", ".ods", ".zip", ".json", ".rds", ".rdata", ".sav", ".dta", ".pkl", ".mat"}
@@ -29,11 +29,13 @@ def read_table(
     encoding: str | None = None,
     sheet: str | int | None = None,
     header: int | None = None,
+    text: str | Sequence[str] = (),
 ) -> pd.DataFrame:
     """Read delimited text (also compressed), Parquet, xlsx, `.npy` or `.npz`, by the file's suffix.
 
-    `na` lists further marks for a missing value. The rest settle what is otherwise detected: `sheet` is a
-    name or a number from 1, and `header` the row of the names, from 1, or 0 if there are none.
+    `na` lists further marks for a missing value, and `text` the columns to keep as they are written, such as
+    codes like 007. The rest settle what is otherwise detected: `sheet` is a name or a number from 1, and
+    `header` the row of the names, from 1, or 0 if there are none.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal= must be '.' or ',', not {quoted(decimal)}")
@@ -42,15 +44,16 @@ def read_table(
     file, marks = Path(path), [str(mark).strip() for mark in as_list(na)]
     try:
         _check_file(file)
+        _check_encoding(encoding)
         match file.suffix.lower():
             case ".parquet" | ".pq":
                 frame = _read_parquet(file)
             case ".xlsx" | ".xlsm":
-                frame = _read_workbook(file, sheet, header, decimal)
+                frame = _read_workbook(file, sheet, header, decimal, as_list(text))
             case ".npy" | ".npz":
                 frame = _read_arrays(file)
             case _:
-                frame = read_delimited(file, marks, separator, decimal, encoding, header)
+                frame = read_delimited(file, marks, separator, decimal, encoding, header, as_list(text))
         if frame.empty:
             raise ValueError("it has no data rows")
     except MemoryError:
@@ -72,6 +75,13 @@ def _check_file(file: Path) -> None:
         raise ValueError(f"{file.suffix} files are not supported; save it as CSV, Parquet or xlsx")
 
 
+def _check_encoding(encoding: str | None) -> None:
+    try:
+        "".encode(encoding or "utf-8")
+    except LookupError:
+        raise ValueError(f"encoding= names {quoted(encoding)}, which is not a text encoding") from None
+
+
 def _read_parquet(file: Path) -> pd.DataFrame:
     import pyarrow
     import pyarrow.parquet
@@ -85,7 +95,7 @@ def _read_parquet(file: Path) -> pd.DataFrame:
 
 
 def _read_workbook(
-    file: Path, sheet: str | int | None, header: int | None, decimal: str | None
+    file: Path, sheet: str | int | None, header: int | None, decimal: str | None, text: Sequence[str]
 ) -> pd.DataFrame:
     with file.open("rb") as stream, warnings.catch_warnings():
         # openpyxl warns of styles and extensions, which have no bearing on the values.
@@ -106,10 +116,16 @@ def _read_workbook(
             # A damaged workbook fails with whatever its zip, XML or style parser happens to raise.
             raise ValueError(f"it is damaged, encrypted or not an xlsx workbook ({error})") from error
     grid = sheets[_choose_sheet(sheets, sheet)]
-    head = grid.head(HEAD_ROWS + (header or 0)).to_numpy()
-    start, names = find_header([["" if pd.isna(c) else str(c).strip() for c in row] for row in head], header)
-    body = grid.iloc[start:].infer_objects()
-    return name_columns(read_numbers(body, decimal), names)
+    rows = [[str(cell).strip() for cell in row] for row in grid.to_numpy(object, na_value="")]
+    outline = find_outline(first_rows(rows, header), header, literal=range(len(rows)))
+    end = len(rows) - outline.count_notes(reversed(rows[outline.start :]))
+    data = [
+        i
+        for i in range(outline.start, end)
+        if (any(rows[i]) or len(outline.columns) == 1) and not outline.is_comment(rows[i])
+    ]
+    body = grid.iloc[data].infer_objects()
+    return outline.name_columns(read_numbers(body, decimal, outline.positions(text)))
 
 
 def _choose_sheet(sheets: dict[str, pd.DataFrame], sheet: str | int | None) -> str:

@@ -1,6 +1,8 @@
 import gzip
+import re
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -24,6 +26,10 @@ def read(tmp_path):
     return write_and_read
 
 
+def cells(table):
+    return table.astype(object).where(table.notna(), None).to_numpy().tolist()
+
+
 def assert_clean(table):
     pd.testing.assert_frame_equal(table, TABLE, check_dtype=False)
 
@@ -44,6 +50,24 @@ FORMS = {
     "empty rows and columns": "".join(f",{line},,\n,,,,,\n" for line in CLEAN.splitlines()),
     "spaces": CLEAN.replace(",", " , "),
     "marks for missing": CLEAN.replace("\n,", "\n#DIV/0!,"),
+    "#N/A starts a row": CLEAN.replace("\n,", "\n#N/A,"),
+    "names behind # and a space": "# " + CLEAN,
+    "names behind #": "#" + GERMAN,
+    "names in the last comment": "# Survey, by town, 2024\n#\n# " + CLEAN.replace("y\n", "y\n# ----\n"),
+    "comments as wide as the table": "# Means, by town, in ppm\n#made, by, hand\n" + CLEAN,
+    "many comments": "# Means, by town; in ppm\n" * 250 + GERMAN,
+    "an open quote in a comment": '# Pipes,"5 wide\n' + CLEAN,
+    "comments among the rows": CLEAN.replace("\n-", "\n# a, b, c, d\n#checked\n# 9,Bonn,1\n-") + "# end\n",
+    "dashes for units": CLEAN.replace("y\n", "y\n-,,-\n"),
+    "a rule": CLEAN + "-----\n",
+    "a source": CLEAN + "Source: field survey\n",
+    "a source with commas": CLEAN + "Source: Smith, Jones, Lee, Kim, 2020\n",
+    "padded notes after a gap": GERMAN + ";;\nProvisional;;\n1) rounded;;\n;;\n",
+    "a note under numbers": CLEAN + "Figures are provisional, and may change\n",
+    "single quotes": re.sub(r"([^\W\d]+)", r"'\1'", CLEAN),
+    "accounting": CLEAN.replace("-2.25", " $(2.25)").replace("1200", '" $1,200.00 "'),
+    "carriage returns": CLEAN.replace("\n", "\r"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
 }
 
 
@@ -128,6 +152,15 @@ def test_a_wide_file_with_decimal_commas(read):
         ("a, cm;b, kg\n1,5;2,5\n2,5;4,1\n", "separator=", {"separator": ";"}, [1.5, 2.5]),
         ("1.5,2,a\n3.5,4,b\n", "header=0", {"header": 0}, [1.5, 2, "a"]),
         ("900,902\n3.5,4\n1,2\n", "header=1", {"header": 1}, [3.5, 4]),
+        ("a,x\nb,y\na,y\nb,x\n", "header=0", {"header": 0}, ["a", "x"]),
+        (
+            "# Towns, 2024\nname,size\nBonn,big\nUlm,small\n",
+            "row 1.*row 2.*header=",
+            {"header": 2},
+            ["Bonn", "big"],
+        ),
+        ("# made by hand today\n1,2\n3,4\n", "header=0", {"header": 0}, [1, 2]),
+        ('a,b\n"($1,234)",5\n', "1,234.*decimal=", {"decimal": "."}, [-1234, 5]),
     ],
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(read, text, message, options, first_row):
@@ -192,3 +225,216 @@ def test_air_quality_has_decimal_commas_padding_and_its_own_mark(data):
     assert table.isna().sum()[["NMHC(GT)", "C6H6(GT)"]].tolist() == [8443, 366]
     design = prepare(*split_table(table, "C6H6(GT)")[:2], missing="drop-columns")
     assert design.set_aside["Date"] == design.set_aside["Time"] == "dates or times"
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+@pytest.mark.parametrize("header", ["y a b", "y,a,b", "y, a, b", "y\ta\tb", "Run 7, seed 0\ny a b"])
+def test_savetxt_keeps_each_name_above_its_numbers(tmp_path, name, delimiter, header):
+    np.savetxt(tmp_path / name, [[1, 2, 3], [4, 5, 6]], delimiter=delimiter, header=header, footer="the end")
+    assert read_table(tmp_path / name).to_dict("list") == {"y": [1, 4], "a": [2, 5], "b": [3, 6]}
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("#,a\n1,5\n2,6\n", ["#", "a"]),
+        ("# a\n1 5\n2 6\n", ["#", "a"]),
+        ("# of rooms,a\n1,5\n2,6\n", ["# of rooms", "a"]),
+        ("# Houses\n# beds,# baths\n1,5\n2,6\n", ["# beds", "# baths"]),
+        ('"# beds","a"\n1,5\n2,6\n', ["# beds", "a"]),
+    ],
+)
+def test_a_name_may_start_with_a_hash(read, text, names):
+    table = read(text, "table.txt")
+    assert (table.columns.tolist(), cells(table)) == (names, [[1, 5], [2, 6]])
+
+
+@pytest.mark.parametrize("names", ["tag,n", "# tag,n"])
+@pytest.mark.parametrize("tag", ["#ff0000", "#1", "#cats", "#2 pencil"])
+def test_a_cell_may_start_with_a_hash(read, names, tag):
+    table = read(f"{names}\n{tag},1\n# a comment\nred,2\n{tag},3\n{tag},\n")
+    assert table.columns.tolist() == ["tag", "n"]
+    assert cells(table) == [[tag, 1], ["red", 2], [tag, 3], [tag, None]]
+
+
+@pytest.mark.parametrize("error", ["#WERT!", "#####"])
+def test_a_spreadsheets_error_among_numbers_does_not_hide_its_row(read, error):
+    assert read(f"a,b\n1,2\n{error},3\n4,5\n")["b"].tolist() == [2, 3, 5]
+
+
+def test_lines_inside_a_quoted_cell_are_not_comments(read):
+    assert cells(read('n,text\n1,"a\n# b\n,\nc"\n2,d\n')) == [[1, "a\n# b\n,\nc"], [2, "d"]]
+
+
+TOWNS = "town,x,y\nBonn,1,2\nNew York,3,4\nUlm,5,6\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "row"),
+    [
+        ("Kiel", ["Kiel", None, None]),
+        ("Rio de Janeiro,,", ["Rio de Janeiro", None, None]),
+        ("\nKiel,7", ["Kiel", 7, None]),
+        ("Alien: the film,7", ["Alien: the film", 7, None]),
+        ("Source: a spring,7,8", ["Source: a spring", 7, 8]),
+    ],
+)
+def test_a_short_last_row_is_data(read, line, row):
+    assert cells(read(f"{TOWNS}{line}\n"))[3:] == [row]
+
+
+@pytest.mark.parametrize(
+    "note", ["* provisional", "\nProvisional", "Figures are rounded,,", "Collected by the office, 2020"]
+)
+def test_a_note_that_could_be_a_short_row_is_left_out_with_a_warning(read, note):
+    with pytest.warns(UserWarning, match="taken for notes"):
+        assert cells(read(f"{TOWNS}{note}\n")) == cells(read(TOWNS))
+
+
+def test_the_words_of_a_scale_are_not_notes_in_a_sorted_table(read):
+    table = read("doors,seats,kind\n" + "2,4,car\n" * 200 + "more,more,bus\nmore,,\n")
+    assert cells(table)[200:] == [["more", "more", "bus"], ["more", None, None]]
+
+
+def test_a_column_of_labelled_cells_is_not_a_list_of_notes(read):
+    assert cells(read("a,n\nSource: web,1\nSource: print,2\n")) == [["Source: web", 1], ["Source: print", 2]]
+
+
+def test_a_sheet_may_have_comments_and_notes(tmp_path):
+    rows = [["# Survey"], ["# beds", "y"], [1, 2.5], ["# checked"], [], [3, "NA"], ["NA", "NA"], [5, 6.5], []]
+    notes = [["Source: field survey", 2020], ["Provisional"]]
+    book = openpyxl.Workbook()
+    for row in rows + notes:
+        book.active.append([None, *row])
+    book.save(tmp_path / "a.xlsx")
+    table = read_table(tmp_path / "a.xlsx")
+    assert table.columns.tolist() == ["# beds", "y"]
+    assert cells(table) == [[1, 2.5], [3, None], [None, None], [5, 6.5]]
+
+
+@pytest.mark.parametrize(
+    ("lines", "texts"),
+    [
+        (
+            ["'a, b'", "'it''s'", r"'d\'Arc'", "'O'Brien'", '"c, d"'],
+            ["a, b", "it's", "d'Arc", "O'Brien", "c, d"],
+        ),
+        (["O'Brien", "'tis", "5'10\"", "dogs'", "'90s"], ["O'Brien", "'tis", "5'10\"", "dogs'", "'90s"]),
+    ],
+)
+def test_single_quotes_go_and_apostrophes_stay(read, lines, texts):
+    table = read("a,n,b\n" + "".join(f"{line},1,{lines[-i]}\n" for i, line in enumerate(lines)))
+    assert cells(table) == [[text, 1, texts[-i]] for i, text in enumerate(texts)]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ('a b c\td\n1.5  2 3\t"x y"\n4.5  5 6\t"z"\n', [[1.5, 2, 3, "x y"], [4.5, 5, 6, "z"]]),
+        ("a\tb\tc\n1\t\t2\t3\n4 5\t6\n", [[1, 2, 3], [4, 5, 6]]),
+        ("full name\tn\nAnn Lee\t1\nBo Kim\t2\n", [["Ann Lee", 1], ["Bo Kim", 2]]),
+        ("net pay\tn\n1 200,5\t1\n3 400,5\t2\n", [[1200.5, 1], [3400.5, 2]]),
+        ("phone\tn\n555 12 34\t1\n555 56 78\t2\n", [["555 12 34", 1], ["555 56 78", 2]]),
+        ("a\tb\tc\n1\t\t3\n4\t5\t6\n", [[1, None, 3], [4, 5, 6]]),
+        ("a\tb\tc\n1\t\t3\n4\t5\n", [[1, None, 3], [4, 5, None]]),
+    ],
+)
+def test_spaces_separate_beside_tabs_but_not_inside_the_cells_of_a_tsv(read, text, rows):
+    assert cells(read(text, "table.txt")) == rows
+
+
+@pytest.mark.parametrize(
+    ("written", "values"),
+    [
+        (
+            [" $1,200.50 ", " $-   ", " $(4,533.75)", "($1,200.50)", "-$3", "$-4"],
+            [1200.5, 0, -4533.75, -1200.5, -3, -4],
+        ),
+        (["1.200,50 €", " -   € ", "3,50- €", "(2,50 €)", "€ 12,-", "€ -"], [1200.5, 0, -3.5, -2.5, 12, 0]),
+        ([" 1,200.50 ", " -   ", " (3.00)", "7.25-", "-"], [1200.5, 0, -3, -7.25, None]),
+        (["CHF 1'200.50", "CHF -3.00"], [1200.5, -3]),
+        (["₹1,23,456.50", "(12%)"], [123456.5, -12]),
+        (["5 USD", "5 JPY"], ["5 USD", "5 JPY"]),
+        (["EUR1", "EUR2"], ["EUR1", "EUR2"]),
+    ],
+)
+def test_accounting_formats(read, written, values):
+    table = read("k;amount\n" + "".join(f"1;{cell}\n" for cell in written))
+    assert cells(table[["amount"]]) == [[value] for value in values]
+
+
+@pytest.mark.parametrize("rows", [2, 60_000])
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        *[(word, "cp1252") for word in ("température", "Zoë", "año", "größe", "°C", "cost in £", "€")],
+        *[("température", "utf-8"), ("温度", "utf-16"), ("Łódź", "cp1250"), ("температура", "cp1251")],
+        *[("don\u2019t", "cp1252"), ("ηλικία", "cp1253"), ("データ", "cp932"), ("年龄 身高", "gbk")],
+    ],
+)
+def test_one_foreign_word_is_read_rightly_however_far_down(read, word, encoding, rows):
+    table = read(("a,b\n" + "1.25,plain\n" * rows + f"2,{word}\n").encode(encoding))
+    assert table["b"].iloc[-1] == word
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("a,b\n1.5,x\n", [[1.5, "x"]]),
+        ("a;b;c\n;2,5;\n", [[None, 2.5, None]]),
+        ("Survey\nSecond wave\n\na,b\n1,2\n", [[1, 2]]),
+        ("a,b\n1,\n2,\n", [[1, None], [2, None]]),
+        ("a,b\nNA,NA\n", [[None, None]]),
+        ("a,b\n1,2\nNA,NA\n,\n\n3,4\n?,\n,\n", [[1, 2], [None, None], [3, 4], [None, None]]),
+        ('a\n1\n\nNA\n""\n2\n\n', [[1], [None], [None], [None], [2]]),
+        ("size\n1,5\nNA\n2\n", [[1.5], [None], [2]]),
+        ("town\nNew York\nBonn\n", [["New York"], ["Bonn"]]),
+        ('name\n"Lee, K"\n"Kim, J"\n', [["Lee, K"], ["Kim, J"]]),
+    ],
+)
+@pytest.mark.parametrize("name", ["new.csv", "new.txt"])
+def test_a_few_new_rows_are_each_kept(read, name, text, rows):
+    assert cells(read(text, name)) == rows
+
+
+def test_an_empty_column_keeps_its_number_in_a_file_without_names(read):
+    assert cells(read("1,,3,\n", header=0)) == [[1, None, 3]]
+
+
+def test_codes_are_kept_as_written_on_request(read, tmp_path):
+    table = read("code,x\n007,1.10\n1.10,2\nNA,3\n10%,4\n", text=["Code", "absent"])
+    assert cells(table) == [["007", 1.1], ["1.10", 2], [None, 3], ["10%", 4]]
+    table.to_excel(tmp_path / "a.xlsx", index=False)
+    assert cells(read_table(tmp_path / "a.xlsx", text="code")) == cells(table)
+
+
+@pytest.mark.parametrize(
+    ("above", "middle", "below", "gaps"),
+    [
+        ("", "", "", 0),
+        ("\ufeffSurvey\n\n# by town, 2024\n", "", "", 0),
+        ("", "# half way, at last, now\n", "", 0),
+        ("", "", "\nSource: Smith, Lee, 2020\n", 0),
+        ("", ",\n\nNA,NA\n,\n", "", 1),
+    ],
+)
+def test_a_large_file_is_parsed_once_and_as_a_small_one(read, monkeypatch, above, middle, below, gaps):
+    calls, read_csv = [], pd.read_csv
+    monkeypatch.setattr(pd, "read_csv", lambda *args, **kw: calls.append(args) or read_csv(*args, **kw))
+    half = "1.5,north\n" * 40_000
+    table = read(f"{above}a,b\n{half}{middle}{half}{below}")
+    assert (len(calls), len(table), table["a"].sum()) == (1, 80_000 + gaps, 120_000)
+
+
+def test_a_level_is_the_same_in_every_chunk_of_a_tall_file(read):
+    table = read("a,b\n" + "1,007\n" * 600_000 + "1,007\n1,3+\n")
+    assert set(table["b"]) == {"007", "3+"}
+
+
+def test_a_large_plain_file_reaches_pandas_in_the_form_that_it_reads_on_several_cores(read, monkeypatch):
+    calls, read_csv = [], pd.read_csv
+    monkeypatch.setattr(pd, "read_csv", lambda at, **kw: calls.append((at, kw)) or read_csv(at, **kw))
+    read("# a,b\n" + "1.5,north\n" * 80_000)
+    [(source, options)] = calls
+    assert (source.name, options["encoding"], options["low_memory"]) == ("table.csv", "utf-8", True)
