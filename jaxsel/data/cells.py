@@ -6,13 +6,16 @@ from collections.abc import Container, Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from jaxsel.data.factors import PLAIN_MARKS, Factor, match_levels
+from jaxsel.data.factors import MISSING_MARKS, PLAIN_MARKS, Factor, match_levels
 from jaxsel.data.kinds import FEW_NUMBERS
 from jaxsel.data.names import quoted
 
 _SAMPLED_ROWS = 10_000
 _SAMPLED_LEVELS = 200
 _EITHER = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
+_FIGURE = re.compile(r"[-+]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?|\d+[-/:]\d[-\d.:/ T]*", re.IGNORECASE)
+_SUMMARY = re.compile(r"(?:grand )?totals?:?|sum|mean|average", re.IGNORECASE)
+_NEITHER = MISSING_MARKS | {"true", "false", "inf", "-inf"}
 
 _MINUS = "[-\N{MINUS SIGN}\N{EN DASH}]"
 # Letters count as a currency only when they stand apart, so that a code such as EUR1 stays text.
@@ -23,12 +26,10 @@ _CURRENCY = re.compile(
 
 def _spelling(decimal: str, thousands: str) -> re.Pattern[str]:
     currency, unit = rf"(?:{_CURRENCY.pattern})?\s*+", rf"\s*+(?:%|{_CURRENCY.pattern})?\s*+"
-    western = rf"[1-9]\d{{0,2}}(?:[{thousands}'\u2019\s]\d{{3}})+"
-    indian = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
     return re.compile(
         rf"{currency}(?P<bracket>\(\s*+)?(?:(?P<minus>{_MINUS})|\+)?\s*+{currency}"
-        rf"(?P<whole>{western}|{indian}|\d+|(?=[{decimal}]\d))"
-        rf"(?:[{decimal}](?:{_MINUS}{{1,2}}|(?P<fraction>\d*)))?(?P<exponent>[eE][-+]?\d+)?"
+        rf"(?P<whole>[1-9]\d{{0,2}}(?:[{thousands}'\u2019\s]\d{{3}})+|\d+|(?=[{decimal}]\d))"
+        rf"(?:[{decimal}](?P<fraction>\d*))?(?P<exponent>[eE][-+]?\d+)?"
         rf"{unit}(?(bracket)\)|(?(minus)|(?P<late_minus>{_MINUS})?)){unit}"
     )
 
@@ -41,6 +42,13 @@ _ZERO = re.compile(rf"(?:{_CURRENCY.pattern})\s*{_MINUS}|{_MINUS}\s*(?:{_CURRENC
 def is_number(cell: str) -> bool:
     """Whether a cell is a number in any display format, with either decimal mark."""
     return any(pattern.fullmatch(cell) for pattern in (*_SPELLINGS.values(), _ZERO))
+
+
+def tally(cells: Iterable[str]) -> tuple[int, int]:
+    """How many of these cells are numbers or dates, and how many are words."""
+    filled = [cell for cell in cells if cell.lower() not in _NEITHER]
+    numbers = sum(bool(_FIGURE.fullmatch(cell)) or is_number(cell) for cell in filled)
+    return numbers, len(filled) - numbers
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -92,10 +100,20 @@ def read_numbers(frame: pd.DataFrame, decimal: str | None, verbatim: Container[i
     return frame
 
 
-def has_empty_rows(frame: pd.DataFrame) -> bool:
-    # Only rows that are empty at both ends and in the middle need a closer look.
-    suspects = frame.iloc[:, [0, frame.shape[1] // 2, -1]].isna().all(axis=1)
-    return bool(suspects.any() and frame[suspects].isna().all(axis=1).any())
+def refuse_totals(table: pd.DataFrame) -> None:
+    """A row of totals would pass for an observation, and an overwhelming one."""
+    if len(table) < 3:
+        return
+    labels = [
+        cell for cell in table.iloc[-1, :5] if isinstance(cell, str) and _SUMMARY.fullmatch(cell.strip())
+    ]
+    if not labels:
+        return
+    numbers = table.select_dtypes("number")
+    last, rest = numbers.iloc[-1], numbers.iloc[:-1]
+    matches = np.isclose(last, rest.sum(), rtol=1e-3) | np.isclose(last, rest.mean(), rtol=1e-2)
+    if 2 * matches.sum() > last.notna().sum():
+        raise ValueError(f"its last row, {quoted(labels[0])}, sums up the others; delete that row")
 
 
 def mark_missing(frame: pd.DataFrame, marks: Sequence[str]) -> pd.DataFrame:

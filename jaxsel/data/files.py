@@ -1,9 +1,14 @@
 """Read a local file of any supported format as a data frame."""
 
+import bz2
+import codecs
+import csv
+import gzip
+import lzma
+import re
 import warnings
 import zlib
 from collections.abc import Sequence
-from lzma import LZMAError
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,11 +18,15 @@ import pandas as pd
 
 from jaxsel.data.cells import mark_missing, read_numbers
 from jaxsel.data.delimited import read_delimited
-from jaxsel.data.headers import find_outline, first_rows
+from jaxsel.data.headers import find_header, first_rows, name_columns
 from jaxsel.data.names import Directory, as_list, listing, quoted
 
 _UNSUPPORTED = {".xls", ".xlsb", ".ods", ".zip", ".json", ".rds", ".rdata", ".sav", ".dta", ".pkl", ".mat"}
 _NAME_KEYS = ("names", "feature_names", "columns")
+_PACKERS = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+# A table has too few words to tell one code page from another, so only the commonest competes with Unicode.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 def read_table(
@@ -53,12 +62,12 @@ def read_table(
             case ".npy" | ".npz":
                 frame = _read_arrays(file)
             case _:
-                frame = read_delimited(file, marks, separator, decimal, encoding, header, as_list(text))
+                frame = _read_text(file, marks, separator, decimal, encoding, header, as_list(text))
         if frame.empty:
             raise ValueError("it has no data rows")
     except MemoryError:
         raise ValueError(f"cannot read {str(path)!r}: it does not fit in memory") from None
-    except (OSError, ValueError, EOFError, zlib.error, LZMAError) as error:
+    except (OSError, ValueError, EOFError, zlib.error, lzma.LZMAError) as error:
         cause = " ".join(str(getattr(error, "strerror", None) or error).split())
         raise ValueError(f"cannot read {str(path)!r}: {cause}") from error
     return mark_missing(frame, marks)
@@ -80,6 +89,39 @@ def _check_encoding(encoding: str | None) -> None:
         "".encode(encoding or "utf-8")
     except LookupError:
         raise ValueError(f"encoding= names {quoted(encoding)}, which is not a text encoding") from None
+
+
+def _read_text(
+    file: Path,
+    na: Sequence[str],
+    separator: str | None,
+    decimal: str | None,
+    encoding: str | None,
+    header: int | None,
+    text: Sequence[str],
+) -> pd.DataFrame:
+    import chardet
+
+    if separator is not None:
+        separator = _SEPARATORS.get(separator.lower(), separator)
+        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+            raise ValueError(f"separator= must be one character, 'tab' or 'space', not {quoted(separator)}")
+    packer = _PACKERS.get(file.suffix.lower())
+    data = packer.decompress(file.read_bytes()) if packer else file.read_bytes()
+    encoding = encoding or chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=2**23)["encoding"]
+    if encoding is None:
+        raise ValueError("it is not text; give it its format's suffix, or set encoding=")
+    is_utf8 = codecs.lookup(encoding).name in ("ascii", "utf-8", "utf-8-sig")
+    # An absolute path is never taken for an address.
+    source = file.absolute() if is_utf8 and not packer else None
+    try:
+        data = (data if is_utf8 else data.decode(encoding).encode()).removeprefix(codecs.BOM_UTF8)
+        return read_delimited(data, source, na, separator, decimal, header, text)
+    except UnicodeError:
+        raise ValueError(f'it is not {encoding} text; name its encoding, such as encoding="cp1252"') from None
+    except (csv.Error, pd.errors.ParserError) as error:
+        cause = re.sub(r"^.*C error: ", "", str(error).strip())
+        raise ValueError(f"{cause}; check its quotes, or set separator= or header=") from error
 
 
 def _read_parquet(file: Path) -> pd.DataFrame:
@@ -117,15 +159,10 @@ def _read_workbook(
             raise ValueError(f"it is damaged, encrypted or not an xlsx workbook ({error})") from error
     grid = sheets[_choose_sheet(sheets, sheet)]
     rows = [[str(cell).strip() for cell in row] for row in grid.to_numpy(object, na_value="")]
-    outline = find_outline(first_rows(rows, header), header, literal=range(len(rows)))
-    end = len(rows) - outline.count_notes(reversed(rows[outline.start :]))
-    data = [
-        i
-        for i in range(outline.start, end)
-        if (any(rows[i]) or len(outline.columns) == 1) and not outline.is_comment(rows[i])
-    ]
-    body = grid.iloc[data].infer_objects()
-    return outline.name_columns(read_numbers(body, decimal, outline.positions(text)))
+    start, body = find_header(first_rows(rows, header), header, literal=range(len(rows)))
+    end = len(rows) - body.count_notes(reversed(rows[start:]))
+    frame = grid.iloc[[i for i in range(start, end) if not body.skips(rows[i], i + 1)]].infer_objects()
+    return name_columns(read_numbers(frame, decimal, body.positions(text)), body)
 
 
 def _choose_sheet(sheets: dict[str, pd.DataFrame], sheet: str | int | None) -> str:
