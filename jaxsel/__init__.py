@@ -6,6 +6,8 @@ Names load on first use, so that `jaxsel --help` and reading a saved result need
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from jaxsel import forks
+
 if TYPE_CHECKING:
     from jaxsel.api import make_objective, score, select
     from jaxsel.criteria import Fit
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
     from jaxsel.sweeps.result import Sweep
     from jaxsel.sweeps.running import sweep
 
-__version__ = "0.2.0"
+__version__ = "0.3.0.dev0"
 
 _HOMES = {
     "select": "api",

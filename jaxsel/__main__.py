@@ -1,3 +1,3 @@
-from jaxsel.cli import main
+from jaxsel.cli import run
 
-main()
+run()

@@ -2,18 +2,21 @@
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import jax
 import numpy as np
 
 from jaxsel import checkpoint as checkpoints
+from jaxsel.clock import Clock
 from jaxsel.conclusion import conclude
 from jaxsel.console import Console
 from jaxsel.criteria import Fit
 from jaxsel.devices import computing_on, find_devices
 from jaxsel.driver import Run, drive
-from jaxsel.inheritance import add_inherited, vetted
+from jaxsel.inheritance import inheritance_note, inherited_subsets, naming_the_way_back, vetted
 from jaxsel.job import Job
 from jaxsel.methods import label, resolve
 from jaxsel.objective import Objective
@@ -26,6 +29,8 @@ from jaxsel.settings import check_seed
 from jaxsel.storage import PathLike
 
 SAVE_SECONDS = 2.0
+REVIEW_SHARE, REVIEW_SECONDS = 0.1, 4.0
+"""The lesser of these is kept back from a time limit, to compile and run the review of the winner."""
 
 
 def select(
@@ -86,7 +91,7 @@ def select(
         pool: Whether to pool a factor's rare levels, and merge those that differ only in letter case.
         top: How many of the best subsets to keep.
         seed: One seed gives one result, on one device and version.
-        time_limit: Seconds after which to return the best so far. Compilation counts.
+        time_limit: Seconds for the whole call, compilation included, after which it returns the best so far.
         stop_at: A score that is good enough.
         checkpoint: A file to save the search in, and to resume it from.
         progress: Whether to show progress. By default it shows on a terminal after a second.
@@ -97,40 +102,50 @@ def select(
     """
     started = time.perf_counter()
     method, seed, device = resolve(method), check_seed(seed), find_devices(device)[0]
-    job = Job.of(
-        X,
-        y,
-        model=model,
-        criterion=criterion,
-        size=size,
-        validation=validation,
-        validation_weight=validation_weight,
-        include=include,
-        exclude=exclude,
-        categorical=categorical,
-        groups=groups,
-        weights=weights,
-        weight_kind=weight_kind,
-        positive=positive,
-        priors=priors,
-        missing=missing,
-        pool=pool,
-        top=top,
-        time_limit=time_limit,
-        stop_at=stop_at,
-    )
+    options = {
+        "model": model,
+        "criterion": criterion,
+        "size": size,
+        "validation": validation,
+        "validation_weight": validation_weight,
+        "include": include,
+        "exclude": exclude,
+        "categorical": categorical,
+        "groups": groups,
+        "weights": weights,
+        "weight_kind": weight_kind,
+        "positive": positive,
+        "priors": priors,
+        "missing": missing,
+        "pool": pool,
+        "top": top,
+        "time_limit": time_limit,
+        "stop_at": stop_at,
+    }
+    job = Job.of(X, y, **options)
+
+    def identify(job: Job) -> str:
+        return checkpoints.fingerprint(job.rows(seed), job.settings, label(method), seed, device.platform)
+
     with computing_on(device):
         problem, saved, identity = job.problem(seed, device), None, ""
         if checkpoint is not None:
-            identity = checkpoints.fingerprint(
-                problem.design, job.settings, label(method), seed, device.platform
-            )
-            saved = vetted(problem, checkpoints.load(checkpoint, identity))
-        run = Run(plan(problem, method), seed, time_limit, time.perf_counter() - started, saved)
+            with naming_the_way_back(options, lambda options: identify(Job.of(X, y, **options))):
+                saved = vetted(problem, checkpoints.load(checkpoint, identity := identify(job)))
+        console = Console(progress, saving=checkpoint is not None)
+        clock, searching = (
+            Clock(lambda: console.signal is not None),
+            plan(problem, method, inherited_subsets(saved)),
+        )
+        run = Run(
+            searching, seed, time_limit, time.perf_counter() - started, saved, clock, checkpoint is not None
+        )
+        run.search_until -= min(REVIEW_SHARE * (time_limit or 0), REVIEW_SECONDS)
         next_save = 0.0
 
         def save() -> None:
-            if checkpoint is not None:
+            # Until it has taken a step, a resumed run knows less than its file does.
+            if checkpoint is not None and not run.owes_a_step:
                 about = {"device": device.device_kind, "seed": seed}
                 checkpoints.save(checkpoint, run.snapshot(), identity, about)
 
@@ -142,12 +157,15 @@ def select(
             console.show(lambda: _progress_line(run, problem.name))
             return console.signal is not None
 
-        with Console(progress, saving=checkpoint is not None) as console:
+        with console, closing(clock):
             (run,) = drive([run], 1, watch)
             save()
-        ended, found = run.answer
-        add_inherited(ended, run.inherited, found)
-        return conclude(ended, method, found, seed, run.seconds)
+            ended, found = run.answer
+            found.notes += [inheritance_note(problem)] if run.inherited else []
+            with clock.running(run.deadline - run.seconds):
+                best = conclude(ended, method, found, seed)
+    seconds = time.perf_counter() - started + (saved.seconds if saved else 0.0)
+    return replace(best, seconds=seconds, stopped=best.stopped if console.signal is None else "interrupted")
 
 
 def score(X: Any, y: Any, masks: Any, *, seed: int = 0, device: Any = None, **options: Any) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, dataclass_transform
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
@@ -30,11 +31,18 @@ def bucket(length: int, least_step: int = 16, per_octave: int = 4) -> int:
     return -(-max(length, 1) // step) * step
 
 
+def namespace(*arrays: Any) -> Any:
+    """`jax.numpy`, or NumPy if these are all its own. What runs once on the host then needs no compiler."""
+    return jnp if any(isinstance(array, jax.Array) for array in arrays) else np
+
+
 def log(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     """The logarithm of positive, normal float64 numbers, to rounding error.
 
     On the CPU `jnp.log` calls libm for each element, which would be most of a neighbourhood's cost.
     """
+    if namespace(x) is np:
+        return namespace(x).log(x)
     bits = lax.bitcast_convert_type(x, jnp.int64)
     exponent = (bits - 0x3FE6A09E667F3BCD) >> 52  # leaves a mantissa between sqrt(1/2) and sqrt(2)
     mantissa = lax.bitcast_convert_type(bits - (exponent << 52), jnp.float64)
@@ -51,7 +59,7 @@ def apart(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     XLA hands both to YNNPACK, where long float64 expressions take several times as long. It does not
     hand over a select.
     """
-    return jnp.where(x == 0, 0.0, x)
+    return jnp.where(x == 0, 0.0, x) if isinstance(x, jax.Array) else x
 
 
 def inner(few: Float[Array, "K n"], many: Float[Array, "C n"]) -> Float[Array, "K C"]:
@@ -93,7 +101,7 @@ def choose(condition: Bool[Array, "..."], if_true: T, if_false: T) -> T:
 
     def pick(a: Array, b: Array) -> Array:
         extra = max(jnp.ndim(a), jnp.ndim(b)) - condition.ndim
-        return jnp.where(condition.reshape(condition.shape + (1,) * extra), a, b)
+        return namespace(condition, a, b).where(condition.reshape(condition.shape + (1,) * extra), a, b)
 
     return jax.tree.map(pick, if_true, if_false)
 

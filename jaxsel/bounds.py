@@ -39,6 +39,7 @@ class Branches(NamedTuple):
     masks: Masks
     """Subsets that were scored on the way, `allowed` among them."""
     scores: Scores
+    converged: Bool[Array, ""]
 
 
 def branch(objective: Objective, kept: Mask, allowed: Mask, wanted: Bool[Array, ""]) -> Branches:
@@ -70,15 +71,17 @@ def branch(objective: Objective, kept: Mask, allowed: Mask, wanted: Bool[Array, 
 
     if model.closed_form:
         own, floors = loss(unexplained), loss(unexplained + costs[by_place])[:, None]
+        converged = jnp.array(True)
     else:
-        own = model.fit(slots, jnp.zeros(objective.slots), wanted).statistics.loss[0]
-        floors = jnp.full((objective.slots, 1), own)
-    masks = allowed[None]
-    scores = jnp.where(objective.sound(slots, factor), score(own, factor.kept.sum(), size), jnp.inf)[None]
+        fitted = model.fit(slots, jnp.zeros(objective.slots), wanted)
+        own, converged = fitted.statistics.loss[0], fitted.converged
+        floors = jnp.full((objective.slots, 1), jnp.where(converged, own, 0.0))
+    masks, sound = allowed[None], objective.sound(slots, factor) & converged
+    scores = jnp.where(sound, score(own, factor.kept.sum(), size), jnp.inf)[None]
 
     # Rows are the branches and columns the sizes, so a branch's subsets hold `extra` undecided variables.
     extra = index - index[:, None]
-    columns = index[None, :]
+    columns = index[None, :] - objective.overlap
     if objective.widths is not None and not objective.aliased:
         widths = jnp.where(leads, objective.widths[owners], 0)[by_place]
         columns = (jnp.cumsum(widths) - widths)[:, None] + extra
@@ -102,7 +105,8 @@ def branch(objective: Objective, kept: Mask, allowed: Mask, wanted: Bool[Array, 
     promising = (
         (fits & ~hopeless & (columns <= objective.most_columns)).any(axis=1) & (index >= first) & wanted
     )
-    return Branches(order, promising, masks, jnp.where(wanted & objective.feasible(masks), scores, jnp.inf))
+    scores = jnp.where(wanted & objective.feasible(masks), scores, jnp.inf)
+    return Branches(order, promising, masks, scores, converged)
 
 
 def block_scores(objective: Objective, heads: Masks, tail: Int[Array, " T"]) -> Float[Array, "tails heads"]:

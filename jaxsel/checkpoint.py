@@ -76,11 +76,11 @@ def load(path: PathLike, identity: str) -> Snapshot | None:
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise ValueError(f"{where} is cut short or is not a checkpoint; remove it to start afresh") from error
     formats.check_header(header, "checkpoint", identity, where)
-    saved = Snapshot(header["legs"], arrays, header["seconds"])
-    if header["format"] == 1:
-        return Snapshot([], [], saved.seconds, saved)
-    return saved._replace(
-        inherited=Snapshot(header["inherited"], inherited, 0) if "inherited" in header else None
+    earlier = header.get("inherited", [])
+    if formats.is_outdated(header):
+        return Snapshot([], [], header["seconds"], Snapshot(earlier + header["legs"], arrays, 0))
+    return Snapshot(
+        header["legs"], arrays, header["seconds"], Snapshot(earlier, inherited, 0) if earlier else None
     )
 
 

@@ -1,19 +1,24 @@
 """From a search's findings to the result: ties settled, neighbours weighed and the winner refitted."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
+from jaxsel.clock import OutOfTime
+from jaxsel.collinearity import Collinear, too_collinear
+from jaxsel.criteria import TIE_BREAK
 from jaxsel.data.design import Name
 from jaxsel.data.encoding import Encoding
-from jaxsel.data.names import counted
+from jaxsel.data.names import Caution, counted, listing
 from jaxsel.findings import Findings, Variables
 from jaxsel.formats import versions
 from jaxsel.problem import Problem
 from jaxsel.refit import Refit, refit
 from jaxsel.result import Improvement, Role, Selection, Subset
 from jaxsel.search.base import Method, Stop
-from jaxsel.survey import measure, objective_for, survey
+from jaxsel.survey import Outcome, measure, objective_for, survey
 
 REASONS = {Stop.STOP_AT: "stop_at", Stop.TIME_LIMIT: "time_limit"}
 
@@ -25,24 +30,32 @@ class Review(NamedTuple):
     rivals: dict[Variables, float]
     """The best of its neighbours that meet the constraints, with their scores."""
     roles: tuple[Role, ...]
+    whole: bool
+    """False if time ran out, and left some of it blank."""
     fit: Refit
+    collinear: Collinear
 
 
-def conclude(problem: Problem, method: Method, found: Findings, seed: int, seconds: float) -> Selection:
+def conclude(problem: Problem, method: Method, found: Findings, seed: int) -> Selection:
+    """The result, but for `seconds`, which the caller fills in."""
     review = _settle(problem, found)
     design, fit, best = problem.design, review.fit, review.subset
     ranking, by_size = list(found.scores)[: found.top], found.by_size().values()
     values = {milestone.variables: milestone.score for milestone in found.history} | found.scores
     if problem.counts_hits:
-        fits = measure(objective_for(problem, list(values)), list(values))
-        values = {subset: float(fit.value) for subset, fit in zip(values, fits, strict=True)}
-    values[best] = fit.value
+        values = _accuracies(problem, values)
+    elif design.model != "logistic":
+        values[best] = fit.value
     described = {
         subset: Subset(value, len(subset), _names(problem, subset)) for subset, value in values.items()
     }
     support = np.zeros(len(design.inputs), bool)
     support[design.support(best)] = True
-    proven = found.stopped == Stop.PROVEN
+    exhaustive = found.stopped == Stop.PROVEN
+    stopped = (
+        Stop.FINISHED if exhaustive and (found.unconverged or review.collinear.matters) else found.stopped
+    )
+    hits, auc = [*fit.hits, None, None], [*fit.auc, None, None]
     return Selection(
         support=support,
         ranking=tuple(described[subset] for subset in ranking),
@@ -51,7 +64,7 @@ def conclude(problem: Problem, method: Method, found: Findings, seed: int, secon
         roles=review.roles,
         criterion=problem.name,
         model=design.model,
-        method=("exact" if proven else "tabu") if method.name == "auto" else method.name,
+        method=("exact" if exhaustive else "tabu") if method.name == "auto" else method.name,
         coefficients=fit.coefficients,
         intercept=fit.intercept,
         encoding=Encoding.of(design, fit.columns, problem.data.centre[fit.columns]),
@@ -61,23 +74,45 @@ def conclude(problem: Problem, method: Method, found: Findings, seed: int, secon
         explained=float(1 - fit.loss / problem.n[0] / problem.data.y_deviation**2)
         if design.model == "linear"
         else None,
-        hits=fit.hits[0] if fit.hits else None,
-        validation_hits=fit.hits[1] if len(fit.hits) > 1 else None,
+        hits=hits[0],
+        validation_hits=hits[1],
+        auc=auc[0],
+        validation_auc=auc[1],
+        baseline=_baseline(problem, False),
+        validation_baseline=_baseline(problem, True),
+        separating=tuple(map(design.variable_name, fit.separating)),
         n=float(problem.n.sum()),
         n_validation=float(problem.n[1:].sum()),
         candidates=int((problem.free | problem.forced).sum()),
-        optimal=proven,
-        stopped=REASONS.get(found.stopped, found.stopped.name.lower().replace("_", " ")),
+        optimal=stopped == Stop.PROVEN,
+        stopped=REASONS.get(stopped, stopped.name.lower().replace("_", " ")),
         starts=found.starts,
         agreed=found.agreed,
         evaluations=found.evaluations,
-        seconds=seconds,
+        seconds=0.0,
         seed=seed,
         device=problem.device.device_kind,
         versions=versions(),
         set_aside=design.set_aside,
-        notes=(*design.notes, *_notes(problem, fit)),
+        notes=(*design.notes, *found.notes, *_notes(problem, found, review)),
     )
+
+
+def _baseline(problem: Problem, held_out: bool) -> float | None:
+    """The share of a part's rows that its commonest class has."""
+    design, rows = problem.design, problem.design.validation == held_out
+    if design.classes is None or not rows.any():
+        return None
+    share = float(np.average(design.y[rows], weights=design.weights[rows]))
+    return max(share, 1 - share)
+
+
+def _accuracies(problem: Problem, scores: dict[Variables, float]) -> dict[Variables, float]:
+    """Without the terms that break ties, which leave a score right only to 1e-9."""
+    with suppress(OutOfTime):
+        fits = measure(objective_for(problem, list(scores)), list(scores))
+        return {subset: float(fit.value) for subset, fit in zip(scores, fits, strict=True)}
+    return {subset: TIE_BREAK * (len(subset) + 1) - score for subset, score in scores.items()}
 
 
 def _names(problem: Problem, subset: Variables) -> tuple[Name, ...]:
@@ -93,7 +128,7 @@ def _settle(problem: Problem, found: Findings) -> Review:
     """
     while True:
         review = problem.memo.get("review")
-        if review is None or review.subset != found.best:
+        if review is None or review.subset != found.best or not review.whole:
             review = problem.memo["review"] = _review(problem, found.best)
         if not any(found.beats(score, found.score) for score in review.rivals.values()):
             found.add(review.rivals)
@@ -102,64 +137,92 @@ def _settle(problem: Problem, found: Findings) -> Review:
 
 
 def _review(problem: Problem, best: Variables) -> Review:
+    name, rivals = problem.design.variable_name, dict[Variables, float]()
+    roles, whole = [Role(name(v), np.nan, None, np.nan) for v in best], False
+    with suppress(OutOfTime):
+        roles, rivals, whole = _weigh_neighbours(problem, best)
+    return Review(best, rivals, tuple(roles), whole, refit(problem, best), too_collinear(problem, best))
+
+
+def _weigh_neighbours(problem: Problem, best: Variables) -> tuple[list[Role], dict[Variables, float], bool]:
+    """Each variable's role, the nearest rivals, and whether there was time for them all."""
     around = survey(problem, best)
-    grid, nothing = around.scores, around.scores.shape[1] - 1
-    rows = {
-        int(v): row
-        for row, v in reversed(list(enumerate(around.leaving)))
-        if v != nothing and problem.free[v]
-    }
+    grid, nothing, rows = around.scores, around.scores.shape[1] - 1, around.drop_rows(problem)
     drops = {v: (row, nothing) for v, row in rows.items()}
     stand_ins = {v: (row, int(grid[row, :-1].argmin())) for v, row in rows.items()}
-    allowed = grid.copy()
-    if len(best) >= problem.largest:
-        allowed[-1] = np.inf
-    if len(best) <= problem.smallest:
-        allowed[:, -1] = np.inf
+    allowed = around.within_limits(problem)
     count = min(problem.settings.top + 2, allowed.size - 1)
     nearest = [divmod(at, nothing + 1) for at in np.argpartition(allowed.ravel(), count)[:count].tolist()]
-    cells = [cell for cell in {*drops.values(), *stand_ins.values(), *nearest} if np.isfinite(grid[cell])]
+    cells = [cell for cell in (*drops.values(), *stand_ins.values(), *nearest) if np.isfinite(grid[cell])]
     subsets = {cell: around.neighbour(*cell) for cell in cells}
 
-    scores = values = {cell: float(grid[cell]) for cell in cells}
-    objective = objective_for(problem, [best])
-    if problem.counts_hits or not objective.closed_form:
-        fits = dict(zip(cells, measure(objective, list(subsets.values()), around.own.warm), strict=True))
-        scores = {cell: float(fit.score) for cell, fit in fits.items()}
-        values = {cell: float(fit.value) for cell, fit in fits.items()}
+    outcomes = {subsets[cell]: Outcome(float(grid[cell]), float(grid[cell]), np.nan) for cell in cells}
+    if problem.counts_hits or not objective_for(problem, [best]).closed_form:
+        with suppress(OutOfTime):
+            around.refit(problem, list(subsets.values()))
+        outcomes = around.outcomes
+    known = {cell: outcomes[subset] for cell, subset in subsets.items() if subset in outcomes}
 
     def cost(cell: tuple[int, int] | None) -> float:
-        return (-1 if problem.counts_hits else 1) * (values.get(cell, np.nan) - float(around.own.value))
+        value = known[cell].value if cell in known else np.nan
+        return (-1 if problem.counts_hits else 1) * (value - float(around.own.value))
 
     name = problem.design.variable_name
-    roles = tuple(
+    roles = [
         Role(
             name(v),
             cost(drops.get(v)),
-            name(stand_ins[v][1]) if stand_ins.get(v) in values else None,
+            name(stand_ins[v][1]) if stand_ins.get(v) in known else None,
             cost(stand_ins.get(v)),
         )
         for v in best
-    )
-    rivals = {subsets[cell]: scores[cell] for cell in cells if np.isfinite(allowed[cell] + scores[cell])}
-    return Review(best, rivals, roles, refit(problem, best))
+    ]
+    rivals = {
+        subsets[cell]: fit.score for cell, fit in known.items() if np.isfinite(allowed[cell] + fit.score)
+    }
+    return roles, rivals, len(known) == len(subsets)
 
 
-def _notes(problem: Problem, fit: Refit) -> list[str]:
-    notes = []
-    leak = "Check that no chosen column is derived from the target (leakage)."
-    if fit.degenerate and problem.design.model == "logistic":
-        notes.append(
-            "The chosen variables separate the classes, wholly or in part, so the likelihood has no maximum. "
+def _notes(problem: Problem, found: Findings, review: Review) -> Iterator[str]:
+    def names(variables: Variables) -> str:
+        return listing([problem.design.variable_name(variable) for variable in variables], 8)
+
+    fit, leak = review.fit, "Check that no chosen column is derived from the target (leakage)."
+    if fit.separating and fit.loss == 0:
+        yield Caution(
+            f"The values of {names(fit.separating)} separate the classes, so the likelihood has no maximum. "
             f"The score uses the deviance's limit, and a weak ridge keeps the coefficients finite. {leak}"
         )
-    elif fit.degenerate:
-        notes.append(f"The fit is exact, so the score uses a floor of 1e-12 of the target's variance. {leak}")
+    elif fit.separating:
+        yield Caution(
+            f"The values of {names(fit.separating)} separate the classes in part, as when a level has only "
+            "one class. The score uses the deviance's limit, and a weak ridge keeps their coefficients "
+            f"finite, so their size says little. {leak}"
+        )
+    elif fit.exact:
+        yield Caution(
+            f"The fit is exact, so the score uses a floor of 1e-12 of the target's variance. {leak}"
+        )
+    if review.collinear.variables:
+        yield Caution(
+            f"Columns {names(review.collinear.variables)} are too nearly collinear to be fitted together, "
+            "so no subset holds them all. If they are powers or products, centre the values first."
+        )
+    if fit.rank < len(fit.columns):
+        yield (
+            f"Only {fit.rank:,} of the {len(fit.columns):,} fitted columns are independent, and the "
+            "penalty counts those. Other coefficients would give the same fit."
+        )
+    if found.unconverged:
+        yield Caution(
+            f"The fits of {counted(found.unconverged, 'subset')} did not converge, so nothing is proven."
+        )
+    if not review.whole:
+        yield "Time ran out before the costs and stand-ins were all worked out."
     if problem.cap is not None and problem.cap < problem.usable_columns:
         cap = counted(problem.cap, "fitted column")
-        notes.append(
+        yield (
             f"The best subset sits at the cap of {cap}: no larger one found gains more than chance would."
             if len(fit.columns) >= problem.cap
             else f"With so many columns for the rows, subsets were capped at {cap}."
         )
-    return notes

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxsel.arrays import log, pytree, static
+from jaxsel.arrays import log, namespace, pytree, static
 from jaxsel.models.base import Statistics
 
 INFORMATION = ("aic", "aicc", "bic", "ebic")
@@ -66,19 +66,23 @@ class Criterion:
         kind = _checked(name) if callable(name) else "information" if name in INFORMATION else name
         return cls(n, **arrays, kind=kind, logarithmic=model != "logistic")
 
-    def value(self, statistics: Statistics, k: Array, size: Array) -> Array:
-        """The criterion as the user sees it."""
+    def value(self, statistics: Statistics, k: Any, size: Any) -> Any:
+        """The criterion as the user sees it, in JAX or in NumPy as its arguments are."""
         values = [self._on_part(at, statistics, k, size) for at in range(len(statistics.loss))]
         if len(values) == 1:
             return values[0]
         # A part with no share may be infinite.
-        return jnp.add(*(jnp.where(self.shares[at] > 0, self.shares[at] * values[at], 0.0) for at in (0, 1)))
+        xp = namespace(*values)
+        return xp.add(*(xp.where(self.shares[at] > 0, self.shares[at] * values[at], 0.0) for at in (0, 1)))
 
-    def score(self, statistics: Statistics, k: Array, size: Array) -> Array:
+    def score(self, statistics: Statistics, k: Any, size: Any) -> Any:
         """Lower is better. Equal accuracies are ordered by size, then by training loss."""
         value = self.value(statistics, k, size)
         if self.kind == "accuracy":
-            return TIE_BREAK * (size + jnp.minimum(statistics.loss[0] / self.unit[0], 0.999)) - value
+            return (
+                TIE_BREAK * (size + namespace(value).minimum(statistics.loss[0] / self.unit[0], 0.999))
+                - value
+            )
         return value
 
     def tolerance(self, score: Any) -> Any:
@@ -89,20 +93,21 @@ class Criterion:
 
     def _on_part(self, at: int, statistics: Statistics, k: Array, size: Array) -> Array:
         loss, n = statistics.loss[at], self.n[at]
+        xp = namespace(loss, n, k, size)
         if callable(self.kind):
-            value = self.kind(Fit(loss, n, k.astype(loss.dtype), size.astype(loss.dtype)))
-            return jnp.asarray(value, loss.dtype) + jnp.zeros_like(loss)
+            value = self.kind(Fit._make(jnp.asarray(field, loss.dtype) for field in (loss, n, k, size)))
+            return xp.asarray(value, loss.dtype) + xp.zeros_like(loss)
         if self.kind == "loss":
             return loss
         if self.kind == "accuracy":
             # A sum of shares carries rounding errors, and a count of rows should not.
             hits = statistics.hits[at] * n
-            return jnp.where(jnp.abs(hits - jnp.round(hits)) < 1e-6, jnp.round(hits), hits) / n
+            return xp.where(xp.abs(hits - xp.round(hits)) < 1e-6, xp.round(hits), hits) / n
         m = k + self.small_sample
-        correction = jnp.where(m < n - 1, 2 * m * (m + 1) / (n - m - 1), jnp.inf)
-        penalty = self.per_column[at] * (k + 1) + jnp.where(self.small_sample > 0, correction, 0.0)
+        correction = xp.where(m < n - 1, 2 * m * (m + 1) / xp.maximum(n - m - 1, 1e-9), np.inf)
+        penalty = self.per_column[at] * (k + 1) + xp.where(self.small_sample > 0, correction, 0.0)
         fit = (n - self.spent * (k + 1)) * log(loss * (1 / self.unit[at])) if self.logarithmic else loss
-        return fit + (penalty + self.per_size.at[size].get(mode="clip"))
+        return fit + (penalty + xp.take(self.per_size, size, mode="clip"))
 
 
 def automatic(n: float, variables: int, columns: int) -> str:

@@ -7,11 +7,14 @@ from typing import Any
 
 import jax
 
+from jaxsel.forks import refuse_if_forked
+
 Device = Any
 
 
 def find_devices(device: str | Device | None) -> list[Device]:
     """The local devices that `device=` means: all of one kind, or the one that "cuda:1" names."""
+    refuse_if_forked()
     if isinstance(device, jax.Device):
         return [device]
     if device is None or device == "auto":

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from jaxsel.arrays import unstack
+from jaxsel.clock import Clock, OutOfTime
 from jaxsel.findings import Findings
 from jaxsel.objective import Objective
 from jaxsel.search.base import Method, Stop
@@ -55,16 +57,32 @@ class Run:
         time_limit: float | None,
         seconds: float = 0.0,
         saved: Snapshot | None = None,
+        clock: Clock | None = None,
+        owes_a_step: bool = True,
     ) -> None:
-        self.plan, self.seed = plan, seed
+        """While it `owes_a_step` the time limit waits, so that a checkpoint or a sweep's run gets one."""
+        self.plan, self.seed, self.clock, self.owes_a_step = plan, seed, clock or Clock(), owes_a_step
         self.answer: Any = None
         self.seconds = seconds + (saved.seconds if saved else 0.0)
         self.deadline = np.inf if time_limit is None else self.seconds - seconds + time_limit
+        self.search_until = self.deadline
         self.leg: Any = None
         self.carry: Any = None
         self.step, self.pace, self.over = 0, 1, False
         self._saved, self.inherited = saved, saved and saved.inherited
         self._legs: list[Findings] = []
+
+    @property
+    def seconds_left(self) -> float:
+        return np.inf if self.owes_a_step else self.deadline - self.seconds
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        """Count the block's time as this run's, and hold it to the limit."""
+        started = time.perf_counter()
+        with self.clock.running(self.seconds_left):
+            yield
+        self.seconds += time.perf_counter() - started
 
     def snapshot(self) -> Snapshot:
         legs = [findings.to_dict() for findings in self._legs]
@@ -73,19 +91,25 @@ class Run:
 
     def next_leg(self) -> None:
         """Go on to the first leg that a saved run had not finished, or to the plan's answer."""
-        while True:
+        try:
             try:
-                self.leg = leg = next(self.plan)
-            except StopIteration as end:
-                self.answer, self.over = end.value, True
-                return
-            self._legs.append(leg.findings)
-            earlier = self._saved.legs[len(self._legs) - 1 :] if self._saved else []
+                self._begin_next()
+            except OutOfTime as end:
+                self.plan.throw(end)
+        except StopIteration as end:
+            self.answer, self.over = end.value, True
+
+    def _begin_next(self) -> None:
+        while True:
+            self.leg = leg = next(self.plan)
+            earlier = self._saved.legs[len(self._legs) :] if self._saved else []
             if len(earlier) <= 1:
                 break
             leg.findings.restore(earlier[0])
-        self.words = np.random.SeedSequence([self.seed, len(self._legs)]).generate_state(2)
+            self._legs.append(leg.findings)
+        self.words = np.random.SeedSequence([self.seed, len(self._legs) + 1]).generate_state(2)
         self.carry, self.step = begin(leg.method, leg.objective, self.words, leg.start), 0
+        self._legs.append(leg.findings)
         self.pace = max(1, int(0.01 / leg.objective.move_cost / 8))
         if earlier and self._saved:
             self._resume(self._saved)
@@ -113,18 +137,19 @@ class Run:
         progress, stop = jax.device_get((carry.progress, carry.stop))
         steps, findings = int(progress.step) - self.step, self.leg.findings
         times = self.seconds + seconds * np.arange(1, steps + 1) / steps
-        findings.record(*(np.asarray(array)[:steps] for array in reports), times, self.leg.variables)
+        findings.record(reports, times, self.leg.variables)
+        self.owes_a_step &= not (findings.scores or self.leg.overall.scores)
         findings.starts, findings.agreed = int(progress.starts), int(progress.agreed)
         self.carry, self.step, findings.stopped = carry, self.step + steps, Stop(int(stop))
         self.pace = max(1, min(4 * self.pace, int(steps * CHUNK_SECONDS / max(seconds, 1e-6))))
 
     def cut_short(self, interrupted: bool) -> None:
-        """End the leg if time is up, but never before there is a subset to return."""
+        """End the leg if time is up, but not yet if there is no subset to return."""
         findings = self.leg.findings
         if findings.stopped == Stop.NOT_YET and (findings.scores or self.leg.overall.scores):
             if interrupted:
                 findings.stopped = Stop.INTERRUPTED
-            elif self.seconds >= self.deadline:
+            elif self.seconds >= self.search_until:
                 findings.stopped = Stop.TIME_LIMIT
 
 
@@ -145,16 +170,21 @@ def drive(runs: Iterable[Run], lanes: int, watch: Callable[[Run], bool]) -> Iter
         if not active:
             return
         for run in active:
-            started = time.perf_counter()
-            while not run.over and (run.leg is None or run.leg.findings.stopped != Stop.NOT_YET):
-                run.next_leg()
-            run.seconds += time.perf_counter() - started
+            with run.timed():
+                while not run.over and (run.leg is None or run.leg.findings.stopped != Stop.NOT_YET):
+                    run.next_leg()
         yield from (run for run in active if run.over)
         active = [run for run in active if not run.over]
         for batch in _batches(active):
-            _advance(batch, lanes)
+            try:
+                with batch[0].clock.running(max(run.seconds_left for run in batch)):
+                    _advance(batch, lanes)
+            except OutOfTime as end:
+                for run in batch:
+                    run.leg.findings.stopped = Stop.cut_by(end)
             for run in batch:
-                run.cut_short(watch(run))
+                with run.timed():
+                    run.cut_short(watch(run))
 
 
 def _batches(runs: list[Run]) -> Iterable[list[Run]]:
@@ -169,24 +199,27 @@ def _batches(runs: list[Run]) -> Iterable[list[Run]]:
 
 
 def _advance(batch: list[Run], lanes: int) -> None:
-    started, leg = time.perf_counter(), batch[0].leg
-    orders = [run.orders() for run in batch]
+    started = time.perf_counter()
+    try:
+        results = _compute(batch, lanes)
+        computed = time.perf_counter() - started
+        for run, (carry, reports) in zip(batch, results, strict=True):
+            run.take(carry, reports, computed / len(batch))
+    finally:
+        for run in batch:
+            run.seconds += (time.perf_counter() - started) / len(batch)
+
+
+def _compute(batch: list[Run], lanes: int) -> list[tuple[Carry, Any]]:
+    leg, orders = batch[0].leg, [run.orders() for run in batch]
     if lanes == 1 and not leg.objective.accelerated:
-        results = [jax.block_until_ready(run_chunk(leg.method, leg.objective, orders[0], batch[0].carry))]
-    else:
+        return [run_chunk(leg.method, leg.objective, orders[0], batch[0].carry)]
 
-        def stack(trees: list[Any], join: Callable = np.stack) -> Any:
-            return jax.tree.map(lambda *leaves: join(leaves), *trees, *trees[:1] * (lanes - len(trees)))
+    def stack(trees: list[Any], join: Callable = np.stack) -> Any:
+        return jax.tree.map(lambda *leaves: join(leaves), *trees, *trees[:1] * (lanes - len(trees)))
 
-        objectives = [run.leg.objective for run in batch]
-        shared = all(objective is leg.objective for objective in objectives)
-        objective = leg.objective if shared else stack(objectives, jax.numpy.stack)
-        stacked = run_chunks(shared)(
-            leg.method, objective, stack(orders), stack([run.carry for run in batch])
-        )
-        results = unstack(stacked, len(batch))
-    computed = time.perf_counter() - started
-    for run, (carry, reports) in zip(batch, results, strict=True):
-        run.take(carry, reports, computed / len(batch))
-    for run in batch:
-        run.seconds += (time.perf_counter() - started) / len(batch)
+    objectives = [run.leg.objective for run in batch]
+    shared = all(objective is leg.objective for objective in objectives)
+    objective = leg.objective if shared else stack(objectives, jax.numpy.stack)
+    stacked = run_chunks(shared)(leg.method, objective, stack(orders), stack([run.carry for run in batch]))
+    return unstack(stacked, len(batch))

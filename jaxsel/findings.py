@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxsel.search.base import Stop
+from jaxsel.stepping import Reports
 
 Variables = tuple[int, ...]
 
@@ -31,6 +32,9 @@ class Findings:
     starts: int = 0
     agreed: int = 0
     stopped: Stop = Stop.NOT_YET
+    unconverged: int = 0
+    """Subsets that an exact search could not score."""
+    notes: list[str] = field(default_factory=list)
 
     @property
     def best(self) -> Variables:
@@ -45,7 +49,7 @@ class Findings:
         return self.stopped in (Stop.STOP_AT, Stop.TIME_LIMIT, Stop.INTERRUPTED)
 
     def beats(self, score: float, than: float) -> bool:
-        return bool(score + self.tolerance(score) < than)
+        return bool(score < np.inf and score + self.tolerance(score) < than)
 
     def by_size(self) -> dict[int, Variables]:
         return dict(sorted({len(subset): subset for subset in reversed(self.scores)}.items()))
@@ -73,11 +77,21 @@ class Findings:
                 self.scores[subset] = score
                 sizes.add(size)
 
-    def record(
-        self, masks: np.ndarray, scores: np.ndarray, work: np.ndarray, times: np.ndarray, names: np.ndarray
-    ) -> None:
+    def offer(self, scores: dict[Variables, float], evaluations: int = 0) -> None:
+        """Take in subsets from outside a search. No start has agreed on a new best among them."""
+        before, self.evaluations = self.score, self.evaluations + evaluations
+        self.add({subset: score for subset, score in scores.items() if score < np.inf})
+        if self.beats(self.score, before):
+            seconds, self.agreed = self.history[-1].seconds if self.history else 0.0, 0
+            self.mark(Milestone(self.evaluations, seconds, self.score, self.best))
+
+    def record(self, reports: Reports, times: np.ndarray, names: np.ndarray) -> None:
         """Take in a chunk of steps. `names` gives the variable that each position of a mask stands for."""
-        spent = self.evaluations + np.cumsum(work)
+        masks, scores, work, unconverged = (np.asarray(array)[: len(times)] for array in reports)
+        spent, self.unconverged = (
+            self.evaluations + np.cumsum(work),
+            self.unconverged + int(unconverged.sum()),
+        )
         self.evaluations = int(spent[-1])
         lowest = scores.min(axis=1)
         earlier = np.minimum.accumulate(np.append(self.score, lowest[:-1]))
@@ -120,15 +134,17 @@ class Findings:
         self.agreed += 0 if self.beats(self.score, later.score) else later.agreed
         self.starts += later.starts
         self.evaluations += later.evaluations
+        self.unconverged += later.unconverged
         self.stopped = later.stopped
         self.add(later.scores)
 
     def to_dict(self) -> dict[str, Any]:
-        counts = {name: int(getattr(self, name)) for name in ("evaluations", "starts", "agreed", "stopped")}
+        names = "evaluations", "starts", "agreed", "stopped", "unconverged"
+        counts = {name: int(getattr(self, name)) for name in names}
         return {"scores": list(self.scores.items()), "history": self.history, **counts}
 
     def restore(self, saved: dict[str, Any]) -> None:
         self.scores = {tuple(subset): score for subset, score in saved["scores"]}
         self.history = [Milestone._make((*row[:3], tuple(row[3]))) for row in saved["history"]]
         self.evaluations, self.starts, self.agreed = saved["evaluations"], saved["starts"], saved["agreed"]
-        self.stopped = Stop(saved["stopped"])
+        self.stopped, self.unconverged = Stop(saved["stopped"]), saved.get("unconverged", 0)

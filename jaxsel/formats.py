@@ -7,6 +7,13 @@ from typing import Any
 
 FORMATS = {"checkpoint": 2, "sweep": 1, "run": 1}
 
+REVISION = 1
+"""Of the scores and the plans. Work that was stored under a lower one is checked or redone before it is used.
+
+Releases up to 0.2.0 wrote none. Their logistic fits could be wrong, their working sets missed pairs, and
+they barred a factor from joining an included variable that it is nested in.
+"""
+
 
 @cache
 def versions() -> dict[str, str]:
@@ -15,7 +22,20 @@ def versions() -> dict[str, str]:
 
 
 def header(kind: str, fingerprint: str) -> dict[str, Any]:
-    return {"kind": kind, "format": FORMATS[kind], "fingerprint": fingerprint, "versions": versions()}
+    about = {"revision": REVISION, "fingerprint": fingerprint, "versions": versions()}
+    return {"kind": kind, "format": FORMATS[kind], **about}
+
+
+def is_outdated(saved: dict[str, Any]) -> bool:
+    return saved.get("revision", 0) < REVISION
+
+
+class OtherJob(ValueError):
+    """A stored file is of another job. If it is outdated, `fingerprint` is its own."""
+
+    def __init__(self, message: str, fingerprint: Any = None) -> None:
+        super().__init__(message)
+        self.fingerprint = fingerprint
 
 
 def check_header(saved: Any, kind: str, fingerprint: str | None, where: str) -> None:
@@ -25,6 +45,5 @@ def check_header(saved: Any, kind: str, fingerprint: str | None, where: str) -> 
     if saved["format"] > (latest := FORMATS[kind]):
         raise ValueError(f"{where} has format {saved['format']}, and this jaxsel reads {latest}: upgrade it")
     if fingerprint is not None and saved.get("fingerprint") != fingerprint:
-        raise ValueError(
-            f"{where} holds a {kind} of other data or settings; choose another path or remove it"
-        )
+        message = f"{where} holds a {kind} of other data or settings; choose another path or remove it"
+        raise OtherJob(message, saved.get("fingerprint") if is_outdated(saved) else None)

@@ -1,40 +1,91 @@
-"""Going on from a checkpoint whose plan had other legs, as those of format 1 have.
+"""Going on from what an earlier release stored, whose plans had other legs and whose scores may be wrong.
 
-The search runs afresh. It takes up the last leg's state where that is sound, and every saved subset
-is scored again and competes in the result.
+A checkpoint's search runs afresh. It takes up the last leg's state where that is sound, and every saved
+subset is scored again and competes in the result.
 """
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import numpy as np
 
+from jaxsel.collinearity import too_collinear
+from jaxsel.data.design import Name
 from jaxsel.driver import Snapshot
-from jaxsel.findings import Findings, Milestone, Variables
+from jaxsel.findings import Variables
+from jaxsel.formats import OtherJob
+from jaxsel.plans.checking import checked_moves, descend
+from jaxsel.plans.legs import no_findings
 from jaxsel.problem import Problem
-from jaxsel.search.base import Stop
-from jaxsel.survey import scores_of
+from jaxsel.search.base import Method, Stop
+from jaxsel.survey import scores_of, survey
+
+EARLIER_DEFAULTS = {"missing": "drop-rows", "pool": False, "weight_kind": "frequency"}
+"""The options that treat a table as releases up to 0.2.0 did by default."""
+
+
+@contextmanager
+def naming_the_way_back(options: dict[str, Any], identify: Callable[[dict[str, Any]], str]) -> Iterator[None]:
+    """If a stored job differs only by today's defaults, say which options resume it."""
+    try:
+        yield
+    except OtherJob as refusal:
+        for count in range(1, len(EARLIER_DEFAULTS) + 1 if refusal.fingerprint else 0):
+            for changes in map(dict, itertools.combinations(EARLIER_DEFAULTS.items(), count)):
+                with suppress(ValueError):
+                    if identify(options | changes) == refusal.fingerprint:
+                        break
+            else:
+                continue
+            wanted = " and ".join(f"{name}={value!r}".replace("'", '"') for name, value in changes.items())
+            raise ValueError(
+                f"{str(refusal).partition(' of other data')[0]} that an earlier release began under other "
+                f"defaults; resume it with {wanted}, or choose another path to start afresh"
+            ) from None
+        raise
+
+
+def scored_alike(problem: Problem) -> bool:
+    """Whether the earlier releases gave every subset of this problem the score that it has today."""
+    return problem.design.model != "logistic" and not (
+        problem.grouped and problem.forced.any() and problem.aliased
+    )
 
 
 def vetted(problem: Problem, saved: Snapshot | None) -> Snapshot | None:
-    """Without the inherited state, if it may belong to another cap or to the probe past one."""
-    if saved is None or saved.inherited is None or problem.cap is None:
+    """Without the inherited state, if its scores are in doubt or it may belong to another cap or a probe."""
+    if saved is None or saved.inherited is None:
         return saved
     *earlier, last = saved.inherited.legs
-    scores = _rescored(problem, [last])
-    same = all(np.isclose(scores.get(tuple(subset), np.inf), score) for subset, score in last["scores"])
-    if same and not any(leg["stopped"] in (Stop.PROVEN, Stop.FINISHED) for leg in earlier):
-        return saved
-    return saved._replace(inherited=saved.inherited._replace(arrays=[]))
+    sound = scored_alike(problem)
+    if sound and problem.cap is not None:
+        scores = scores_of(problem, [tuple(subset) for subset, _ in last["scores"] if problem.allows(subset)])
+        sound = all(np.isclose(scores.get(tuple(subset), np.inf), score) for subset, score in last["scores"])
+        sound &= not any(leg["stopped"] in (Stop.PROVEN, Stop.FINISHED) for leg in earlier)
+    return saved if sound else saved._replace(inherited=saved.inherited._replace(arrays=[]))
 
 
-def add_inherited(problem: Problem, inherited: Snapshot | None, found: Findings) -> None:
-    if inherited is not None:
-        before = found.score
-        found.add(_rescored(problem, inherited.legs))
-        if found.beats(found.score, before):
-            found.agreed = 0
-            found.mark(Milestone(found.evaluations, found.history[-1].seconds, found.score, found.best))
+def still_stands(problem: Problem, method: Method, selected: Sequence[Name], score: float) -> bool:
+    """Whether an earlier release's run has the right score, and passes the check that runs end with today."""
+    design, names = problem.design, set(selected)
+    chosen = np.array([name in names for name in design.inputs])
+    subset = tuple(np.unique(design.owner[chosen[design.source]]).tolist())
+    if not scored_alike(problem):
+        return False
+    problem, found = problem.holding(subset), no_findings(problem)
+    own = survey(problem, subset).own
+    found.offer({subset: float(own.score)})
+    right = np.isclose(own.value, score, 1e-8, 1e-8) and not too_collinear(problem, subset).matters
+    return bool(right) and not descend(problem, found, checked_moves(problem, method))
 
 
-def _rescored(problem: Problem, legs: list[dict]) -> dict[Variables, float]:
-    subsets = {tuple(subset) for leg in legs for subset, _ in leg["scores"]}
-    allowed = sorted(subset for subset in subsets if len(problem.columns_of(subset)) <= problem.most_columns)
-    return scores_of(problem, allowed)
+def inherited_subsets(saved: Snapshot | None) -> list[Variables]:
+    legs = saved.inherited.legs if saved and saved.inherited else []
+    return sorted({tuple(subset) for leg in legs for subset, _ in leg["scores"]})
+
+
+def inheritance_note(problem: Problem) -> str:
+    outcome = "" if scored_alike(problem) else ", and the search was redone, since its scores could be wrong"
+    return f"The checkpoint was begun by an earlier release. Its subsets were scored again{outcome}."

@@ -47,10 +47,14 @@ class Job:
         return self.fraction is not None or self.resample is not None
 
     def problem(self, seed: int, device: Device, searching: bool = True) -> Problem:
+        return Problem(self.rows(seed), self.settings, device, searching)
+
+    def rows(self, seed: int) -> Design:
+        """The design with this seed's validation rows and weights."""
         design = self.design if self.fraction is None else hold_out(self.design, self.fraction, seed)
         if self.resample is not None:
             design = replace(design, weights=self._resampled_weights(design, seed))
-        return Problem(design, self.settings, device, searching)
+        return design
 
     def _resampled_weights(self, design: Design, seed: int) -> np.ndarray:
         """Draw within each class and part, so none comes out empty. Counts are drawn as repeated rows."""

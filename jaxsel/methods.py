@@ -27,6 +27,7 @@ class Auto(Method):
     """Tabu search for as long as its starts disagree, and a proof where that is cheap."""
 
     name: ClassVar[str] = "auto"
+    climbs: ClassVar[bool] = True
 
 
 METHODS: dict[str, Method] = {

@@ -10,8 +10,8 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxsel.arrays import map_in_batches, positions, pytree, smallest, static
 from jaxsel.constraints import Constraints, Mask, Masks
 from jaxsel.criteria import Criterion
-from jaxsel.models.base import Fitted, Model, Neighbours, Slots, Statistics
-from jaxsel.models.elimination import Factor, every_variable_adds
+from jaxsel.models.base import Fitted, Model, Neighbours, Slopes, Slots, Statistics
+from jaxsel.models.elimination import Factor, adds_something
 
 Scores = Float[Array, " members"]
 
@@ -19,7 +19,7 @@ Scores = Float[Array, " members"]
 class Measured(NamedTuple):
     score: Float[Array, ""]
     value: Float[Array, ""]
-    """The criterion as the user sees it."""
+    """The criterion as the user sees it; NaN if the fit did not converge."""
     rank: Int[Array, ""]
     fitted: Fitted
     warm: Float[Array, " W"]
@@ -43,6 +43,7 @@ class Neighbourhood(NamedTuple):
     scores: Float[Array, "K P"]
     """Exact if the objective is `closed_form`, else a ranking. Sizes outside the limits are scored too."""
     sizes: Int[Array, "K P"]
+    slopes: Slopes
 
 
 class Move(NamedTuple):
@@ -68,6 +69,8 @@ class Objective(Constraints):
     """Each column's variable; None where every variable is one column."""
     ceiling: Float[Array, " slots"]
     """By size, the score above which a subset is of no interest. Exact search prunes by it."""
+    overlap: Int[Array, ""]
+    """By how much the included variables' count exceeds their rank, if it does."""
     slots: int = static()
     aliased: bool = static()
     """Whether some columns depend exactly on others."""
@@ -145,6 +148,7 @@ class Objective(Constraints):
         )
         worst = -jnp.inf if self.criterion.kind == "accuracy" else jnp.inf
         value = jnp.where(sound, self.criterion.value(fitted.statistics, rank, size), worst)
+        value, sound = jnp.where(fitted.converged | ~sound, value, jnp.nan), sound & fitted.converged
         warm = self.cold
         if not self.model.closed_form:
             # Diverged coefficients are a bad start, and would make a score depend on the path to it.
@@ -183,7 +187,10 @@ class Objective(Constraints):
             drops &= leaving != jnp.append(-1, leaving[:-1])
             leaving_rank = same.sum(axis=1, dtype=jnp.int32)
             neighbours = _by_variable(neighbours, same, self.owner, len(mask))
-        (statistics, informative), entering_rank = neighbours, 1 if self.widths is None else self.widths
+        (statistics, informative, slopes), entering_rank = (
+            neighbours,
+            1 if self.widths is None else self.widths,
+        )
         size, rank = (mask.sum(dtype=jnp.int32) - drops)[:, None], (own.rank - leaving_rank)[:, None]
         movable = jnp.where(drops, self.free[leaving], jnp.arange(self.slots) == self.slots - 1)
         rows = (sound & movable)[:, None]
@@ -197,7 +204,7 @@ class Objective(Constraints):
             adds, jnp.where(possible, exchanged, jnp.inf), jnp.where(rows & drops[:, None], dropped, jnp.inf)
         )
         scores = jnp.where(scores > -jnp.inf, scores, jnp.inf)
-        return Neighbourhood(mask, own, leaving, scores, size + adds)
+        return Neighbourhood(mask, own, leaving, scores, size + adds, slopes)
 
     def within_limits(self, around: Neighbourhood) -> Bool[Array, "K P"]:
         """The moves that keep to the size limits, or come nearer to them."""
@@ -254,11 +261,11 @@ class Objective(Constraints):
         return jax.lax.scan(refit, (jnp.array(jnp.inf), jnp.zeros(())), (masks, estimates, limits))[1]
 
     def sound(self, slots: Slots, factor: Factor) -> Bool[Array, ""]:
-        """Whether every variable adds something. One of several columns may have some that do not."""
+        """Whether every variable adds something, or is included. Some of its columns may add nothing."""
         if self.owner is None or not self.aliased:
             return (factor.kept == slots.filled).all()
         owners = self.owner[slots.columns]
-        return every_variable_adds(factor, slots.filled, owners[:, None] == owners)
+        return (adds_something(factor, slots.filled, owners[:, None] == owners) | self.forced[owners]).all()
 
     def _start(self, slots: Slots, warm: Array | None) -> Float[Array, " K"]:
         if warm is None or self.model.closed_form:
@@ -283,4 +290,5 @@ def _by_variable(
 
     losses, hits = jax.tree.map(estimate, neighbours.statistics)
     informative = _sum_columns(neighbours.informative.astype(jnp.int32), owner, variables) > 0
-    return Neighbours(Statistics(tuple(jnp.maximum(loss, 1e-100) for loss in losses), hits), informative)
+    statistics = Statistics(tuple(jnp.maximum(loss, 1e-100) for loss in losses), hits)
+    return Neighbours(statistics, informative, neighbours.slopes)

@@ -144,6 +144,17 @@ def _draw_sizes(axes: Axes, result: Selection) -> None:
     axes.plot(result.size, result.score, "o", color=ORANGE, markersize=8, label="chosen")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     axes.set(title="Best score seen at each size", xlabel="variables")
+    # The first variables gain so much that on their scale the sizes near the best would look alike.
+    distances = (seen["score"] - result.score).abs()
+    nearest = distances.nsmallest(min(6, len(distances) // 2 + 2))
+    reach = max([20.0 if result.criterion in INFORMATION_CRITERIA else 0.0, *nearest])
+    if 0 < 2 * reach < distances.max():
+        worse = -1 if result.criterion == "accuracy" else 1
+        axes.set_ylim(*sorted([result.score - 0.08 * worse * reach, result.score + 1.1 * worse * reach]))
+        beyond = seen["size"][distances > 1.1 * reach]
+        edge, arrow = (0.985, "^") if worse > 0 else (0.015, "v")
+        style: dict[str, Any] = {"color": "0.55", "markersize": 4, "transform": axes.get_xaxis_transform()}
+        axes.plot(beyond, [edge] * len(beyond), arrow, label="off the scale", **style)
     axes.legend(loc="best")
 
 

@@ -18,10 +18,12 @@ from jaxsel.data.limits import check_memory, uses_gram
 from jaxsel.data.names import counted, listing
 from jaxsel.devices import Device, is_accelerator, spare_memory
 from jaxsel.models.base import Model, Part
+from jaxsel.models.elimination import whiten
 from jaxsel.models.lda import Discriminant
 from jaxsel.models.linear import Linear
 from jaxsel.models.logistic import Logistic
-from jaxsel.models.standardise import gram_of, standardise, whiten
+from jaxsel.models.pairs import sketch
+from jaxsel.models.standardise import gram_of, standardise
 from jaxsel.objective import Objective
 from jaxsel.settings import Settings
 
@@ -67,7 +69,20 @@ class Problem:
         assert changes.keys() <= {"cap", "smallest", "criterion", "settings"}
         other = copy.copy(self)
         vars(other).update(changes, _objectives={}, memo={})
+        vars(other).pop("most_columns", None)
         return other
+
+    def holding(self, subset: Sequence[int]) -> "Problem":
+        """With a cap that this subset is within."""
+        return (
+            self.but(cap=self.width(subset))
+            if self.cap is not None and self.cap < self.width(subset)
+            else self
+        )
+
+    def allows(self, subset: Sequence[int]) -> bool:
+        """Whether a subset of included and free variables keeps to the limits on size."""
+        return self.smallest <= len(subset) <= self.largest and self.width(subset) <= self.most_columns
 
     def _widest(self, size: int) -> int:
         """The most columns that a subset of this size can have."""
@@ -75,7 +90,7 @@ class Problem:
         free = np.sort(self.widths[self.free])[::-1][:room].sum() if self.grouped else room
         return int(self.widths @ self.forced + free)
 
-    @property
+    @cached_property
     def most_columns(self) -> int:
         most = self._widest(self.largest)
         if not self.grouped:
@@ -100,8 +115,17 @@ class Problem:
         return min(slots, enough)
 
     def columns_of(self, variables: Sequence[int] | np.ndarray) -> np.ndarray:
+        """In the table's order."""
         variables = np.asarray(variables, int)
         return np.flatnonzero(np.isin(self.design.owner, variables)) if self.grouped else variables
+
+    def width(self, subset: Sequence[int]) -> int:
+        """How many columns these variables have."""
+        return int(self.widths[list(subset)].sum()) if self.grouped else len(subset)
+
+    def independent(self, variables: Sequence[int] | np.ndarray) -> np.ndarray:
+        """For each of these variables' columns, whether it adds something to those before it."""
+        return whiten(gram_of(self.data.parts[0], self.columns_of(variables))).diagonal() > 0
 
     @cached_property
     def aliased(self) -> bool:
@@ -111,6 +135,11 @@ class Problem:
             return True
         rotation = whiten(gram_of(train, self.columns_of(np.flatnonzero(self.forced | self.free))))
         return bool((rotation.diagonal() == 0).any() or (rotation**2).sum(axis=1).max(initial=0) > 1e9)
+
+    @cached_property
+    def sketches(self) -> np.ndarray | None:
+        """Of the columns, where there is no Gram matrix to tell their correlations."""
+        return sketch(self.data.parts[0]) if self.data.parts[0].gram is None else None
 
     def objective(self, slots: int) -> Objective:
         """Over all the variables."""
@@ -125,7 +154,7 @@ class Problem:
 
     def model_on_host(self, parts: tuple[Part, ...]) -> Model:
         if self.design.model == "logistic":
-            return Logistic(parts, 0.0, self.counts_hits, not self.accelerated)
+            return Logistic(parts, self.counts_hits, not self.accelerated)
         variance = self.data.y_deviation**2
         if self.design.model == "linear":
             return Linear(parts, variance)
@@ -153,18 +182,22 @@ class Problem:
             "owner": None if owner is None else padded(owner, length - 1, columns),
             "widths": None if owner is None else padded(widths),
             "ceiling": np.full(slots, np.inf),
+            "overlap": np.int32(
+                max(self.forced.sum() - self.independent(np.flatnonzero(self.forced)).sum(), 0)
+            ),
         }
-        criterion = replace(self.criterion, per_size=self._per_size(slots))
         aliased = self.grouped and self.aliased
-        arrays |= {"model": model, "criterion": criterion}
+        arrays |= {"model": model, "criterion": self.criterion_up_to(slots)}
         objective = Objective(**arrays, slots=slots, aliased=aliased, accelerated=self.accelerated)
         # On a CPU, passing small NumPy arrays at each call is quicker than placing them once.
         return jax.device_put(objective) if self.accelerated else objective
 
-    def _per_size(self, slots: int) -> Any:
+    def criterion_up_to(self, size: int) -> Criterion:
+        """The criterion, with its table of penalties for subsets of up to this size."""
         free, forced = int(self.free.sum()), int(self.forced.sum())
-        chosen = np.clip(np.arange(slots + 1) - forced, 0, free)
-        return np.array([2 * log_choose(free, s) if self.name == "ebic" else 0.0 for s in chosen.tolist()])
+        chosen = np.clip(np.arange(size + 1) - forced, 0, free).tolist()
+        per_size = np.array([2 * log_choose(free, s) if self.name == "ebic" else 0.0 for s in chosen])
+        return replace(self.criterion, per_size=per_size)  # type: ignore[arg-type]
 
     def _criterion_name(self) -> str:
         criterion = self.settings.criterion
@@ -221,13 +254,13 @@ class Problem:
                 f"{self.name} has no meaningful minimum with {columns:,} columns on {n:,.0f} training "
                 'rows, since large subsets fit exactly: give size=, or use criterion="ebic"'
             )
-        forced = self.columns_of(np.flatnonzero(self.forced))
-        adds = whiten(gram_of(self.data.parts[0], forced)).diagonal() > 0
-        if idle := sorted(set(self.design.owner[forced]) - set(self.design.owner[forced[adds]])):
-            names = listing([self.design.variable_name(int(variable)) for variable in idle])
+        # A factor may overlap with the other included variables: the penalty then counts their rank.
+        single = np.flatnonzero(self.forced & (self.widths == 1))
+        if idle := single[~self.independent(single)].tolist():
+            names = listing([self.design.variable_name(variable) for variable in idle])
             raise ValueError(f"include= names {names}, which adds nothing to the other included variables")
         if self.name == "ebic" and not sized and columns > n / 2:
-            self.cap = len(forced) + max(1, int(n / math.log(max(n * columns, 3))))
+            self.cap = int(self.widths @ self.forced) + max(1, int(n / math.log(max(n * columns, 3))))
 
     def _check_memory(self) -> None:
         rows, columns = self.design.x.shape

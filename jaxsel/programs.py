@@ -6,6 +6,9 @@ from typing import Any, TypeVar
 
 import jax
 
+from jaxsel import clock
+from jaxsel.devices import computing_on
+
 T = TypeVar("T")
 
 MOST_PROGRAMS = 48
@@ -22,13 +25,23 @@ CPU_OPTIONS = {
 
 
 def compiled(function: Callable[..., T]) -> Callable[..., T]:
-    """`jit`, for use inside `devices.computing_on`. The least recently used programs are dropped."""
+    """`jit`, for use inside `devices.computing_on`. The least recently used programs are dropped.
+
+    A call waits for its result, or raises `OutOfTime` if a clock is running and has run out.
+    """
 
     @wraps(function)
     def call(*arguments: Any) -> T:
         leaves, structure = jax.tree.flatten(arguments)
         shapes = tuple(getattr(leaf, "shape", ()) for leaf in leaves)
-        return _program(function, jax.config.values["jax_default_device"], structure, shapes)(*arguments)
+        device = jax.config.values["jax_default_device"]
+        program = _program(function, device, structure, shapes)
+
+        def run() -> T:
+            with computing_on(device):
+                return jax.block_until_ready(program(*arguments))
+
+        return clock.current().call(run)
 
     return call
 

@@ -1,85 +1,106 @@
-"""The winner's coefficients on the user's own scale, and its score again from the rows."""
+"""The winner's coefficients on the user's own scale, and its fit again from the rows."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from jaxsel.findings import Variables
 from jaxsel.models.base import Statistics
+from jaxsel.models.elimination import whiten
 from jaxsel.models.least_squares import TIE
-from jaxsel.models.linear import Validation
+from jaxsel.models.linear import EXACT_FIT, Validation
+from jaxsel.models.logistic import with_intercept
+from jaxsel.models.newton import newton
 from jaxsel.models.standardise import gram_of
-from jaxsel.objective import Objective
 from jaxsel.problem import Problem
-from jaxsel.programs import compiled
-from jaxsel.survey import measure, objective_for, survey
-
-PRIOR_VARIANCE = 100.0
-"""Of a standardised coefficient, when separated classes leave it no maximum likelihood."""
+from jaxsel.separation import separating, stabilised
 
 
 class Refit(NamedTuple):
     columns: np.ndarray
+    rank: int
     coefficients: np.ndarray
     intercept: float
+    score: float
     value: float
     loss: float
     hits: list[float]
     """For a classifier, each part's weight of rows classified rightly."""
-    degenerate: bool
+    auc: list[float | None]
+    """The same for the area under the ROC curve; None for a part of one class."""
+    exact: bool
+    separating: Variables
 
 
 def refit(problem: Problem, subset: Variables) -> Refit:
-    design, data = problem.design, problem.data
-    own, objective = survey(problem, subset).own, objective_for(problem, [subset])
-    columns = problem.columns_of(subset)
-    coef, degenerate = own.fitted.coef, bool(own.fitted.degenerate)
-    value, loss = own.value, own.loss
+    """All on the host, so that a result needs no compilation once time has run out."""
+    design, data, columns = problem.design, problem.data, problem.columns_of(subset)
+    model: Any = problem.model_on_host(data.parts)
+    root = whiten(gram_of(data.parts[0], columns))
+    kept, exact = root.diagonal() > 0, False
+    coef = root @ (data.parts[0].xy[columns] @ root)
     if design.model == "logistic":
-        if degenerate:
-            ridge = float(1 / (PRIOR_VARIANCE * problem.n[0]))
-            stabilised = replace(objective, model=replace(objective.model, ridge=ridge))  # type: ignore[type-var]
-            coef = measure(stabilised, [subset])[0].fitted.coef
-        slopes, fitted = data.apply(design.x, columns, coef[: len(columns)])
-        factor, offset = 1.0, coef[-1]
+        rows = [with_intercept(part, np.append(columns[kept], -1)) for part in data.parts]
+        end = newton(data.parts[0], rows[0], _start(problem, subset, np.append(kept, True)))
+        statistics, names = model.statistics(end, rows), separating(problem, columns[kept], end)
+        final = stabilised(problem, columns[kept], names) if names else end.coef + end.step
+        coef[kept], factor, offset = final[:-1], 1.0, final[-1]
+        slopes, fitted = data.apply(design.x, columns, coef)
     else:
-        slopes, fitted = data.apply(design.x, columns, _refine(problem, columns, coef[: len(columns)]))
-        unexplained, validation = _moments(problem, fitted)
-        rescored, loss = jax.device_get(
-            _rescore(objective, unexplained, validation, own.rank, np.int32(len(subset)))
+        slopes, fitted = data.apply(
+            design.x, columns, coef + root @ (_gradient(problem, columns, coef) @ root)
         )
-        value = value if problem.counts_hits else rescored
-        factor, offset = data.y_deviation, data.y_centre
+        unexplained, validation = _moments(problem, fitted)
+        statistics, names = Statistics(model.losses(unexplained, validation)), ()
+        exact, factor, offset = unexplained <= EXACT_FIT, data.y_deviation, data.y_centre
         if design.model == "lda":
-            host: Any = problem.model_on_host(data.parts)
-            cut, factor = host.rule(max(loss, 1e-6) if degenerate else loss)
+            cut, factor = model.rule(1e-6 if exact else unexplained)
             offset = -cut * factor
-    hits = []
-    if design.classes is not None:
-        right = design.weights * ((factor * fitted + offset > TIE) == (design.y > 0))
-        hits = [float(right[design.validation == held].sum()) for held in (False, True)[: len(data.parts)]]
-    intercept = offset - factor * slopes @ data.centre[columns]
-    return Refit(columns, factor * slopes, float(intercept), float(value), float(loss), hits, degenerate)
+    hits, auc = [], []
+    for held in (False, True)[: len(data.parts) * (design.classes is not None)]:
+        part = design.validation == held
+        odds, positive, weights = factor * fitted[part] + offset, design.y[part] > 0, design.weights[part]
+        hits.append(float(weights @ ((odds > TIE) == positive)))
+        auc.append(_auc(odds, positive, weights))
+    if problem.counts_hits and not statistics.hits:
+        statistics = statistics._replace(hits=tuple(np.array(hits) / problem.n))
+    criterion, counts = problem.criterion_up_to(len(subset)), (kept.sum(), np.int32(len(subset)))
+    score, value = float(criterion.score(statistics, *counts)), float(criterion.value(statistics, *counts))
+    line = factor * slopes, float(offset - factor * slopes @ data.centre[columns])
+    return Refit(
+        columns, int(kept.sum()), *line, score, value, float(statistics.loss[0]), hits, auc, exact, names
+    )
+
+
+def _start(problem: Problem, subset: Variables, kept: np.ndarray) -> np.ndarray:
+    """The search's own coefficients, if they are at hand."""
+    last = problem.memo.get("survey")
+    if last is None or last.subset != subset:
+        return np.zeros(kept.sum())
+    return np.append(last.own.fitted.coef[: len(kept) - 1], last.own.fitted.coef[-1])[kept]
+
+
+def _auc(odds: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> float | None:
+    """The chance that a row of the second class has higher odds than one of the first; a tie counts half."""
+    ranks = np.unique(odds, return_inverse=True)[1]
+    first, second = (np.bincount(ranks, weights * (positive == side)) for side in (False, True))
+    pairs = first.sum() * second.sum()
+    return float(second @ (first.cumsum() - first / 2) / pairs) if pairs else None
 
 
 def _target(problem: Problem) -> np.ndarray:
     return (problem.design.y - problem.data.y_centre) / problem.data.y_deviation
 
 
-def _refine(problem: Problem, columns: np.ndarray, coef: np.ndarray) -> np.ndarray:
-    """One step of iterative refinement, which wins back the digits that the Gram matrix squares away."""
+def _gradient(problem: Problem, columns: np.ndarray, coef: np.ndarray) -> np.ndarray:
+    """From the rows. A step along it wins back the digits that the Gram matrix squares away."""
     design, data = problem.design, problem.data
     weights = design.weights * ~design.validation / problem.n[0]
     residuals = weights * (_target(problem) - data.apply(design.x, columns, coef)[1])
     gradient = (
         sum(residuals[rows] @ block for rows, block in data.centred(design.x, columns)) * data.scale[columns]
     )
-    gradient, fitted = data.to_scaled(columns, gradient, transpose=True), np.flatnonzero(coef)
-    coef = coef.copy()
-    coef[fitted] += np.linalg.solve(gram_of(data.parts[0], columns[fitted]), gradient[fitted])
-    return coef
+    return data.to_scaled(columns, gradient, transpose=True)
 
 
 def _moments(problem: Problem, fitted: np.ndarray) -> tuple[Any, Validation | None]:
@@ -92,11 +113,3 @@ def _moments(problem: Problem, fitted: np.ndarray) -> tuple[Any, Validation | No
         return unexplained, None
     f = fitted[held] + bias
     return unexplained, Validation(*(np.average(v, weights=weights[held]) for v in (f, f * f, f * y[held])))
-
-
-@compiled
-def _rescore(
-    objective: Objective, unexplained: Any, validation: Any, rank: Any, size: Any
-) -> tuple[Any, Any]:
-    losses = objective.model.losses(unexplained, validation)  # type: ignore[attr-defined]
-    return objective.criterion.value(Statistics(losses, losses), rank, size), losses[0]

@@ -14,6 +14,7 @@ from jaxsel.data.names import counted
 
 if TYPE_CHECKING:
     from jaxsel.data.design import Name
+    from jaxsel.data.encoding import Input
     from jaxsel.result import Role, Selection, Subset
 
 INFORMATION_CRITERIA = {"aic": "AIC", "aicc": "AICc", "bic": "BIC", "ebic": "EBIC"}
@@ -46,9 +47,9 @@ class Table(NamedTuple):
 Block = Table | list[str]
 
 
-def as_text(result: Selection) -> str:
-    """Plain text of about 100 columns, with no markup and no control characters."""
-    blocks = (_table_lines(b) if isinstance(b, Table) else _wrapped(b) for b in _blocks(result))
+def as_text(result: Selection, whole: bool = False) -> str:
+    """Plain text of about 100 columns, with no markup and no control characters. `whole` cuts no table."""
+    blocks = (_table_lines(b) if isinstance(b, Table) else _wrapped(b) for b in _blocks(result, whole))
     return "\n\n".join("\n".join(lines) for lines in blocks)
 
 
@@ -56,7 +57,7 @@ def as_html(result: Selection) -> str:
     """The same content as `as_text`, with real tables."""
     parts = (
         _table_html(block) if isinstance(block, Table) else f"<p>{'<br/>'.join(map(_escaped, block))}</p>"
-        for block in _blocks(result)
+        for block in _blocks(result, False)
     )
     # These classes keep a notebook from typesetting a name such as $a$.
     return '<div class="jaxsel tex2jax_ignore mathjax_ignore">\n' + "\n".join(parts) + "\n</div>"
@@ -95,10 +96,10 @@ def _amount(count: float) -> str:
     return f"{count:,.0f}" if count == round(count) or count >= 1e5 else f"{count:,.6g}"
 
 
-def _blocks(result: Selection) -> list[Block]:
-    blocks: list[Block] = [_headline(result), _variables(result)]
+def _blocks(result: Selection, whole: bool) -> list[Block]:
+    blocks: list[Block] = [_headline(result), _variables(result, whole)]
     if len(result.ranking) > 1:
-        blocks.append(_rivals(result))
+        blocks.append(_rivals(result, len(result.ranking) if whole else MAX_MODELS))
     blocks.append(_search(result))
     if remarks := _remarks(result):
         blocks.append(remarks)
@@ -128,40 +129,72 @@ def _headline(result: Selection) -> list[str]:
         f"{criterion_label(result)} {score_label(result.score)} ({proof})",
         fit,
     ]
-    tallies = [(result.hits, training, part), (result.validation_hits, result.n_validation, "validation ")]
-    shares = [
-        f"{_amount(hits)} of {_amount(rows)} {kind}rows ({hits / rows:.1%})"
-        for hits, rows, kind in tallies
-        if hits is not None and rows
-    ]
-    return [*lines, f"Classified rightly: {', '.join(shares)}"] if shares else lines
+    if result.hits is not None:
+        lines.append(_tally(result.hits, training, part, result.baseline, result.auc))
+    if result.validation_hits is not None and result.n_validation:
+        held = result.n_validation, "validation ", result.validation_baseline, result.validation_auc
+        lines.append(_tally(result.validation_hits, *held))
+    return lines
 
 
-def _variables(result: Selection) -> Table:
-    roles = {role.variable: role for role in result.roles}
-    by_input = defaultdict(list)
-    encoding = result.encoding
-    for (place, _), name, value in zip(encoding.columns, encoding.names, result.coefficients, strict=True):
-        by_input[encoding.inputs[place].name].append((name, f"{value:z.6g}"))
+def _tally(hits: float, rows: float, kind: str, baseline: float | None, auc: float | None) -> str:
+    line = f"Classified rightly: {_amount(hits)} of {_amount(rows)} {kind}rows ({hits / rows:.1%})"
+    line += "" if baseline is None else f"; commonest class {baseline:.1%}"
+    return line + ("" if auc is None else f"; AUC {auc:.3f}")
+
+
+def _variables(result: Selection, whole: bool) -> Table:
+    def numbers(value: float) -> list[str]:
+        return [f"{value:z.6g}", "" if result.classes is None else _odds_ratio(value)]
+
+    roles, encoding = {role.variable: role for role in result.roles}, result.encoding
+    terms: list[list[tuple[int, float]]] = [[] for _ in encoding.inputs]
+    for (place, code), value in zip(encoding.columns, result.coefficients, strict=True):
+        terms[place].append((code, value))
 
     blank = ["", "", ""]
-    rows = [["(intercept)", f"{result.intercept:z.6g}", *blank]]
-    for source, terms in by_input.items():
-        costs = _costs(roles.pop(source), result) if source in roles else blank
-        if [name for name, _ in terms] == [source]:
-            rows.append([column_label(source, NAME_WIDTH), terms[0][1], *costs])
-            continue
-        rows.append([column_label(source, NAME_WIDTH), "", *costs])
-        shown = terms if len(terms) <= MAX_LEVELS else terms[: MAX_LEVELS - 2]
-        rows += [[f"  {visible(name, NAME_WIDTH - 2)}", value, *blank] for name, value in shown]
-        if len(shown) < len(terms):
-            rows.append([f"  and {len(terms) - len(shown):,} more levels", "", *blank])
-    rows += [[f"{visible(name, NAME_WIDTH - 8)} (group)", "", *_costs(roles[name], result)] for name in roles]
+    rows = [["(intercept)", f"{result.intercept:z.6g}", "", *blank]]
+    # In the order of the coefficients, which keeps a group's columns together.
+    for place in dict.fromkeys(place for place, _ in encoding.columns):
+        source, own = encoding.inputs[place], terms[place]
+        costs = _costs(roles.pop(source.name), result) if source.name in roles else blank
+        rows.append(
+            [
+                column_label(source.name, NAME_WIDTH),
+                *(["", ""] if source.levels else numbers(own.pop(0)[1])),
+                *costs,
+            ]
+        )
+        lines = [(0, ["reference", ""])] if source.levels else []
+        lines += [(code, numbers(value)) for code, value in own]
+        shown = lines if whole or len(own) <= MAX_LEVELS else lines[: MAX_LEVELS - 1]
+        labels = _labels(source, [code for code, _ in shown])
+        rows += [[label, *cells, *blank] for label, (_, cells) in zip(labels, shown, strict=True)]
+        if len(shown) < len(lines):
+            rows.append([f"  and {len(lines) - len(shown):,} more levels", "", "", *blank])
+    rows += [
+        [f"{visible(name, NAME_WIDTH - 8)} (group)", "", "", *_costs(roles[name], result)] for name in roles
+    ]
 
-    header = ["variable", "coefficient", "cost to drop", "best stand-in", "cost to swap"]
+    header = ["variable", "coefficient", "odds ratio", "cost to drop", "best stand-in", "cost to swap"]
     used = [i for i in range(len(header)) if any(row[i] for row in rows)]
-    align = "".join("<>><>"[i] for i in used)
+    align = "".join("<>>><>"[i] for i in used)
     return Table([header[i] for i in used], align, [[row[i] for i in used] for row in rows])
+
+
+def _labels(source: Input, codes: list[int]) -> list[str]:
+    """With their variable's name, unless that would cut one short."""
+    labels = [source.label(code) for code in codes]
+    prefix = f"{source.name} " if any(_width(label) > NAME_WIDTH - 2 for label in labels) else ""
+    return [f"  {visible(label.removeprefix(prefix), NAME_WIDTH - 2)}" for label in labels]
+
+
+def _odds_ratio(coefficient: float) -> str:
+    if abs(coefficient) > 700:
+        return "inf" if coefficient > 0 else "0"
+    # Per dollar or per gram, a ratio differs from 1 only in its later digits.
+    digits = 4 if not 1e-9 < abs(coefficient) < 0.01 else 2 - math.floor(math.log10(abs(coefficient)))
+    return f"{math.exp(coefficient):#.{digits}g}".rstrip(".")
 
 
 def _costs(role: Role, result: Selection) -> list[str]:
@@ -177,7 +210,7 @@ def _difference(value: float, result: Selection) -> str:
     return f"{value:z.4f}" if result.criterion == "accuracy" else f"{value:z.5g}"
 
 
-def _rivals(result: Selection) -> Table:
+def _rivals(result: Selection, most: int) -> Table:
     top = result.top
     weighted = ["weight"] if "weight" in top else []
     rows = [
@@ -189,11 +222,11 @@ def _rivals(result: Selection) -> Table:
             str(subset.size),
             _changes(result.ranking[0], subset) if rank else "(the best)",
         ]
-        for rank, subset in enumerate(result.ranking[:MAX_MODELS])
+        for rank, subset in enumerate(result.ranking[:most])
     ]
     header = ["rank", criterion_label(result), "delta", *weighted, "size", "change from the best"]
-    if len(top) > MAX_MODELS:
-        rows.append([""] * (len(header) - 1) + [f"and {len(top) - MAX_MODELS:,} more"])
+    if len(top) > most:
+        rows.append([""] * (len(header) - 1) + [f"and {len(top) - most:,} more"])
     return Table(header, ">" * (len(header) - 1) + "<", rows)
 
 

@@ -90,6 +90,11 @@ class Selection:
     versions: Mapping[str, str]
     set_aside: Mapping[Name, str]
     notes: tuple[str, ...]
+    auc: float | None = None
+    validation_auc: float | None = None
+    baseline: float | None = None
+    validation_baseline: float | None = None
+    separating: tuple[Name, ...] = ()
 
     @property
     def selected(self) -> list[Name]:
@@ -155,6 +160,10 @@ class Selection:
     def _linear_predictor(self, X: Any) -> np.ndarray:
         return self.intercept + self.encoding.combine(X, self.coefficients)
 
+    def summary(self, all: bool = False) -> str:
+        """The printout. With `all`, it has every level of each factor and every row of `top`."""
+        return report.as_text(self._unedited(), whole=all)
+
     def plot(self, path: PathLike | None = None) -> Figure:
         """Draw the best score by size, the variables that the best models share, and convergence."""
         return plots.plot_selection(self._unedited(), path)
@@ -198,7 +207,7 @@ class Selection:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __repr__(self) -> str:
-        return report.as_text(self._unedited())
+        return self.summary()
 
     def _repr_html_(self) -> str:
         return report.as_html(self._unedited())
@@ -236,7 +245,15 @@ _SCALARS = {
     **dict.fromkeys(("candidates", "starts", "agreed", "evaluations", "seed"), int),
     "optimal": bool,
 }
-_OPTIONAL = ("explained", "hits", "validation_hits")
+_OPTIONAL = (
+    "explained",
+    "hits",
+    "validation_hits",
+    "auc",
+    "validation_auc",
+    "baseline",
+    "validation_baseline",
+)
 
 
 def _record(result: Selection) -> dict[str, Any]:
@@ -245,7 +262,10 @@ def _record(result: Selection) -> dict[str, Any]:
         "format": FORMAT,
         **{key: getattr(result, key) for key in ("selected", "score", "size")},
         "coef": dict(zip(result.encoding.names, result.coefficients, strict=True)),
-        **{key: getattr(result, key) for key in (*_SCALARS, *_OPTIONAL, "classes", "notes", "versions")},
+        **{
+            key: getattr(result, key)
+            for key in (*_SCALARS, *_OPTIONAL, "classes", "separating", "notes", "versions")
+        },
         **{key: getattr(result, key).to_dict("records") for key in _TABLES},
         "set_aside": [{"name": name, "reason": reason} for name, reason in result.set_aside.items()],
         "support": result.support,
@@ -278,7 +298,7 @@ def _typed(value: Any, kind: Any) -> Any:
 
 def _restore(record: dict[str, Any]) -> Selection:
     values = {key: _typed(record[key], kind) for key, kind in _SCALARS.items()}
-    values |= {key: None if record[key] is None else float(record[key]) for key in _OPTIONAL}
+    values |= {key: None if record.get(key) is None else float(record[key]) for key in _OPTIONAL}
     for key, (field, kind) in _TABLES.items():
         cells = ([_typed(row[name], _NUMBERS.get(name)) for name in kind._fields] for row in record[key])
         values[field] = tuple(kind(*row) for row in cells)
@@ -290,6 +310,7 @@ def _restore(record: dict[str, Any]) -> Selection:
         versions=dict(record["versions"]),
         set_aside={entry["name"]: entry["reason"] for entry in record["set_aside"]},
         notes=tuple(record["notes"]),
+        separating=tuple(record.get("separating", ())),
         **values,
     )
     if not result.ranking or result.coefficients.shape != (len(result.encoding.names),):

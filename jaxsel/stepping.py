@@ -39,6 +39,7 @@ class Reports(NamedTuple):
     masks: Bool[Array, "steps members P"]
     scores: Float[Array, "steps members"]
     evaluations: Int[Array, " steps"]
+    unconverged: Int[Array, " steps"]
 
 
 def chunk_length(objective: Objective) -> int:
@@ -82,7 +83,8 @@ def _step(method: Method, objective: Objective, orders: Orders, carry: Carry) ->
     # A random start may be large too, but it does not stay the best for two steps.
     stop = jnp.where((columns > orders.crowd) & (progress.stall >= 2), Stop.CROWDED, stop)
     stop = jnp.where(best <= orders.target, Stop.STOP_AT, stop).astype(jnp.int32)
-    reports = Reports(report.masks, report.scores, jnp.asarray(report.evaluations, int))
+    counts = (jnp.asarray(count, int) for count in (report.evaluations, report.unconverged))
+    reports = Reports(report.masks, report.scores, *counts)
     return Carry(state, progress, columns, stop, carry.ceiling), reports
 
 

@@ -1,14 +1,16 @@
 """Looking at single subsets from the host: their fits and their neighbours."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
 from jaxsel.arrays import unstack
-from jaxsel.constraints import Mask
+from jaxsel.constraints import Mask, Masks
 from jaxsel.findings import Variables
 from jaxsel.objective import Measured, Objective
 from jaxsel.problem import Problem
@@ -16,30 +18,72 @@ from jaxsel.programs import compiled
 
 BATCH = 16
 
-_measure = compiled(Objective.measure_all)
+
+@compiled
+def _measure(objective: Objective, masks: Masks, wanted: Array, warm: Array) -> Measured:
+    # A warm start is as long as the table is wide, and the host can build the few that it needs.
+    return objective.measure_all(masks, wanted, warm)._replace(warm=jnp.zeros(len(masks)))
 
 
 @compiled
-def _around(objective: Objective, mask: Mask, own: Measured | None) -> tuple[Measured, Array, Array]:
+def _around(objective: Objective, mask: Mask, own: Measured | None) -> tuple:
     around = objective.around(mask, objective.measure(mask) if own is None else own)
-    return around.own, around.leaving, around.scores
+    return around.own, around.leaving, around.scores, around.slopes
 
 
-class Survey(NamedTuple):
+class Outcome(NamedTuple):
+    score: float
+    value: float
+    loss: float
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
     """A `Neighbourhood` in NumPy."""
 
     subset: Variables
     own: Any
     leaving: np.ndarray
     scores: np.ndarray
+    slopes: Any
+    outcomes: dict[Variables, Outcome] = field(default_factory=dict)
+    """Of the neighbours that have been fitted."""
 
     def neighbour(self, row: int, entering: int) -> Variables:
         return tuple(sorted({*self.subset, entering} - {int(self.leaving[row]), self.scores.shape[1] - 1}))
 
+    def refit(self, problem: Problem, subsets: Sequence[Variables]) -> dict[Variables, Outcome]:
+        """Fit nearby subsets exactly, each only once, and with more slots only those that need them."""
+        by_slots: dict[int, list[Variables]] = {}
+        least = objective_for(problem, [self.subset]).slots
+        for subset in dict.fromkeys(subset for subset in subsets if subset not in self.outcomes):
+            columns = problem.width(subset)
+            by_slots.setdefault(least if columns < least else problem.slots_for(columns), []).append(subset)
+        for slots, some in by_slots.items():
+            warm = warm_start(problem, self.subset, self.own)
+            # Batch by batch, so that what is done is kept if time runs out.
+            for batch in (some[at : at + BATCH] for at in range(0, len(some), BATCH)):
+                for subset, fit in zip(batch, measure(problem.objective(slots), batch, warm), strict=True):
+                    self.outcomes[subset] = Outcome(float(fit.score), float(fit.value), float(fit.loss))
+        return {subset: self.outcomes[subset] for subset in subsets}
+
+    def drop_rows(self, problem: Problem) -> dict[int, int]:
+        """The row of the grid in which each variable that is free to leave does so."""
+        rows = reversed(list(enumerate(self.leaving.tolist())))
+        return {v: row for row, v in rows if v != self.scores.shape[1] - 1 and problem.free[v]}
+
+    def within_limits(self, problem: Problem) -> np.ndarray:
+        """The grid, with infinity for the moves that would break the limits on size."""
+        scores = self.scores.copy()
+        if len(self.subset) >= problem.largest:
+            scores[-1] = np.inf
+        if len(self.subset) <= problem.smallest:
+            scores[:, -1] = np.inf
+        return scores
+
 
 def objective_for(problem: Problem, subsets: Sequence[Variables]) -> Objective:
-    widest = max((len(problem.columns_of(subset)) for subset in subsets), default=0)
-    return problem.objective(problem.slots_for(widest))
+    return problem.objective(problem.slots_for(max(map(problem.width, subsets), default=0)))
 
 
 def as_masks(objective: Objective, subsets: Sequence[Sequence[int]], count: int) -> np.ndarray:
@@ -49,8 +93,16 @@ def as_masks(objective: Objective, subsets: Sequence[Sequence[int]], count: int)
     return masks
 
 
+def warm_start(problem: Problem, subset: Variables, fit: Any) -> np.ndarray:
+    """What `Measured.warm` holds in a search."""
+    warm, columns = np.zeros(objective_for(problem, [subset]).warm_length), problem.columns_of(subset)
+    if len(warm) and np.isfinite(fit.score) and not fit.fitted.degenerate:
+        warm[columns], warm[-1] = fit.fitted.coef[: len(columns)], fit.fitted.coef[-1]
+    return warm
+
+
 def measure(objective: Objective, subsets: Sequence[Variables], warm: np.ndarray | None = None) -> list[Any]:
-    """Each subset's `Measured`, in NumPy."""
+    """Each subset's `Measured`, in NumPy and without its warm start."""
     warm, fits = np.zeros(objective.warm_length) if warm is None else warm, []
     for at in range(0, len(subsets), BATCH):
         some = subsets[at : at + BATCH]

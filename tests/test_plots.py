@@ -22,7 +22,7 @@ def panel(figure, title):
 def test_the_figure_shows_the_scores_and_variables_of_the_result():
     best = linear()
     figure = best.plot()
-    curve, chosen = panel(figure, "Best score").lines
+    curve, chosen = panel(figure, "Best score").lines[:2]
     assert curve.get_xydata().tolist() == best.by_size[["size", "score"]].to_numpy().tolist()
     assert chosen.get_xydata().tolist() == [[2, best.score]]
     assert panel(figure, "Convergence").lines[0].get_xydata()[-1].tolist() == [16, best.score]
@@ -77,3 +77,15 @@ def test_a_sweep_of_one_run_that_chose_nothing_is_saved(tmp_path):
     histories = pd.DataFrame({"method": ["jaya"], "seed": 0, "evaluations": 0, "score": 0.0})
     plots.plot_sweep(histories, pd.DataFrame({"jaya": [0.0]}), "aic", tmp_path / "sweep.pdf")
     assert (tmp_path / "sweep.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize(("criterion", "worse"), [("bic", 1), ("accuracy", -0.001)])
+def test_the_scale_shows_the_sizes_near_the_best(criterion, worse):
+    best = replace(wide(list("abcdefghij"), 6), criterion=criterion)
+    distances = [900, 500, 300, 90, 12, 3, 0, 2, 5, 9]
+    sizes = tuple(best.sizes[0]._replace(score=100 + worse * d, size=k) for k, d in enumerate(distances))
+    axes = panel(replace(best, sizes=sizes).plot(), "Best score")
+    low, high = axes.get_ylim()
+    assert all(low < subset.score < high for subset in sizes[5:])
+    assert high - low < 30 * abs(worse)
+    assert axes.lines[-1].get_xdata().tolist()[:4] == [0, 1, 2, 3]

@@ -40,7 +40,8 @@ def test_a_categorical_variable_has_one_cost_above_its_levels():
     lines = [line.split() for line in str(linear()).splitlines()]
     at = lines.index(row(linear(), "district"))
     assert lines[at][1] == f"{linear().roles[1].drop_cost:.2f}"
-    assert lines[at + 1 : at + 3] == [
+    assert lines[at + 1] == ["district", "east", "reference"]
+    assert lines[at + 2 : at + 4] == [
         [*name.split(), f"{value:.6g}"] for name, value in linear().coef[1:].items()
     ]
 
@@ -48,7 +49,9 @@ def test_a_categorical_variable_has_one_cost_above_its_levels():
 def test_many_levels_are_summarised():
     level = np.arange(200) % 40
     y = level + np.random.default_rng(0).normal(size=200)
-    assert "and 29 more levels" in str(by_enumeration(pd.DataFrame({"shop": [f"s{i}" for i in level]}), y))
+    best = by_enumeration(pd.DataFrame({"shop": [f"s{i}" for i in level]}), y)
+    assert "and 29 more levels" in str(best)
+    assert best.summary(all=True).count("  shop s") == 40
 
 
 def test_a_group_has_one_cost_and_a_forced_variable_none():
@@ -79,12 +82,22 @@ def test_the_empty_model_says_that_it_is_the_intercept():
 
 
 def test_a_classifier_shows_its_hits_and_warns_of_validation_rows():
-    text = str(replace(logistic(), n_validation=40.0, hits=60.0, validation_hits=28.0))
+    best = replace(logistic(), n_validation=40.0, hits=60.0, validation_hits=28.0, auc=0.81, baseline=0.6)
+    text = str(replace(best, validation_auc=0.7, validation_baseline=0.55))
     assert "Logistic model for band (low against high)" in text
     assert "n = 120 (80 training, 40 validation)" in text
-    assert "60 of 80 training rows (75.0%), 28 of 40 validation rows (70.0%)" in text
+    assert "60 of 80 training rows (75.0%); commonest class 60.0%; AUC 0.810" in text
+    assert "28 of 40 validation rows (70.0%); commonest class 55.0%; AUC 0.700" in text
     assert "optimistic" in text
     assert "optimistic" not in str(logistic())
+
+
+@pytest.mark.parametrize(
+    ("coefficient", "ratio"), [(np.log(2), "2.000"), (-3, "0.04979"), (2.7e-5, "1.000027"), (900, "inf")]
+)
+def test_a_classifier_shows_odds_ratios(coefficient, ratio):
+    assert row(replace(logistic(), coefficients=np.array([coefficient, 1, 1])), "area")[2] == ratio
+    assert "odds" not in str(linear())
 
 
 @pytest.mark.parametrize("stopped", sorted(STOPS.keys() - {"proven"}))

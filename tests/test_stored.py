@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from jaxsel import driver
 from jaxsel.checkpoint import fingerprint
 from jaxsel.data.tables import prepare
 from jaxsel.settings import Settings
+from tests import oracles
 from tests.stored import jobs
 from tests.stored.jobs import LONG
 
@@ -54,20 +56,17 @@ def test_one_search_goes_on_where_it_stopped(stored, monkeypatch):
     assert steps[0] > 0
 
 
-def test_a_proof_keeps_its_work_through_further_instalments(stored, monkeypatch):
-    file, expected = stored("checkpoint-1-proof"), jaxsel.select(**jobs.logistic_proof(), device="cpu")
-    subset = legs(file)[-1]["scores"][0][0]
-    # Out of time before it comes to the proof, it still returns the best that was saved.
-    early = jaxsel.select(**jobs.logistic_proof(), device="cpu", checkpoint=file, time_limit=1e-9)
+def test_a_logistic_proof_is_redone_and_its_subsets_are_not_lost(stored, first_steps):
+    job = jobs.logistic_proof() | {"device": "cpu", "checkpoint": stored("checkpoint-1-proof")}
+    subset = legs(job["checkpoint"])[-1]["scores"][0][0]
+    early = jaxsel.select(**job, time_limit=1e-9)
     assert (early.selected, early.optimal) == (subset, False)
     assert early.history["selected"].iloc[-1] == subset
-    steps, take = {}, driver.Run.take
-    monkeypatch.setattr(
-        driver.Run, "take", lambda run, *a: (steps.setdefault(run.leg.method.name, run.step), take(run, *a))
+    best = jaxsel.select(**job)
+    assert best.optimal and first_steps["exact"] == 0
+    assert (
+        best.top["selected"].tolist() == jaxsel.select(**job | {"checkpoint": None}).top["selected"].tolist()
     )
-    best = jaxsel.select(**jobs.logistic_proof(), device="cpu", checkpoint=file)
-    assert best.optimal and steps["exact"] > 0
-    assert best.top["selected"].tolist() == expected.top["selected"].tolist()
 
 
 def test_the_scores_of_a_probe_are_not_taken_for_the_criterions(stored):
@@ -117,3 +116,55 @@ def test_a_stored_result_predicts_what_it_did():
     expected = [0.64534901, 0.48409678, 0.47489825, 0.68842057, 0.1019381, 0.87004131, 0.54144655, 0.18342138]
     np.testing.assert_allclose(best.predict_proba(jobs.untidy()["X"][1:9])[:, 1], expected, atol=1e-8)
     assert "region isles" in str(best)
+
+
+def test_a_stored_result_without_mean_effects_says_so():
+    with pytest.raises(ValueError, match=r"'income' has a gap.*row 1.*run select again"):
+        jaxsel.load(STORED / "selection-1-untidy.json").predict(jobs.untidy()["X"])
+
+
+def test_a_checkpoint_with_wrong_scores_is_redone_and_says_so(stored):
+    file, job = stored("checkpoint-2-wrong"), jobs.rare_flags()
+    wrong = legs(file)[-1]["scores"][0][1]
+    best = jaxsel.select(**job, method="exact", device="cpu", checkpoint=file)
+    assert best.score == pytest.approx(oracles.score(job["X"], job["y"] * 1, best.support, "logistic", "bic"))
+    assert best.optimal and best.score > wrong + 100
+    assert "the search was redone" in " ".join(best.notes)
+
+
+def test_a_sweep_with_wrong_scores_opens_whole_and_a_rerun_redoes_them(stored):
+    folder, job = stored("sweep-1-wrong"), jobs.rare_flags()
+    old = jaxsel.load_sweep(folder)
+    assert old.runs["score"].tolist() == pytest.approx([27.631021] * 2)
+    assert "could be wrong, made 2 of these runs" in str(old)
+    sweep = jaxsel.sweep(**job, seeds=3, out=folder)
+    assert sweep.runs["score"].tolist() == pytest.approx([jaxsel.select(**job).score] * 3)
+    assert "2 had to be redone" in str(sweep)
+    assert jaxsel.load_sweep(folder).notes == jaxsel.sweep(**job, seeds=3, out=folder).notes == ()
+
+
+def test_an_old_run_is_kept_only_if_its_score_is_right(stored):
+    folder = stored("sweep-1-linear")
+    file = next(folder.glob("runs/*-0.json"))
+    saved = json.loads(file.read_text())
+    file.write_text(json.dumps(saved | {"score": saved["score"] - 5}))
+    sweep = jaxsel.sweep(**jobs.linear(), seeds=2, out=folder)
+    assert sweep.runs["score"].tolist() == pytest.approx([saved["score"]] * 2)
+    assert "1 passed a check, and 1 had to be redone" in sweep.notes[0]
+
+
+@pytest.mark.parametrize("kind", ["checkpoint", "sweep"])
+def test_work_begun_under_the_earlier_defaults_names_the_options_that_resume_it(stored, kind):
+    if kind == "sweep":
+        resume = partial(jaxsel.sweep, **jobs.untidy(), seeds=2, out=stored("sweep-1-untidy"))
+    else:
+        file = stored("checkpoint-2-untidy")
+        resume = partial(jaxsel.select, **jobs.untidy(), method=LONG, device="cpu", checkpoint=file)
+    with pytest.raises(
+        ValueError, match='with missing="drop-rows" and pool=False and weight_kind="frequency",'
+    ):
+        resume()
+    with pytest.raises(ValueError, match="other data or settings"):
+        resume(criterion="aic")
+    result = resume(missing="drop-rows", pool=False, weight_kind="frequency")
+    assert (result.runs["score"][0] if kind == "sweep" else result.score) == pytest.approx(479.240692)

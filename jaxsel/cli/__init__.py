@@ -1,5 +1,5 @@
 """The command line. JAX and pandas load only once a command runs."""
 
-from jaxsel.cli.commands import main
+from jaxsel.cli.commands import main, run
 
-__all__ = ["main"]
+__all__ = ["main", "run"]

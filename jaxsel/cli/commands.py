@@ -3,10 +3,11 @@
 import atexit
 import gc
 import json
+import os
 import re
 import sys
 import warnings
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,6 +17,7 @@ from typer import Argument, Option
 
 import jaxsel
 from jaxsel.cli.options import Reading, Task, with_shared_options
+from jaxsel.clock import left_running
 
 app = typer.Typer(
     add_completion=False,
@@ -52,6 +54,7 @@ def select(
     ] = None,
     out: Annotated[Path | None, Option(help="Save the result as JSON, for predict.", metavar="FILE")] = None,
     plot: Plot = None,
+    whole: Annotated[bool, Option("--all", help="Print every level and every runner-up.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Find the best subset of a table's columns."""
@@ -59,7 +62,7 @@ def select(
     arguments = task.arguments(reading)
     _keep_compilations()
     best = jaxsel.select(**arguments, method=method, seed=seed, checkpoint=checkpoint)
-    print(best.to_json() if as_json else best, flush=True)
+    print(best.to_json() if as_json else best.summary(all=whole), flush=True)
     if out is not None:
         best.to_json(out)
     if plot is not None:
@@ -111,7 +114,7 @@ def sweep(
             name: table.astype(object).where(table.notna(), None).to_dict("records")
             for name, table in tables.items()
         }
-        print(json.dumps({"complete": result.complete, **rows}))
+        print(json.dumps({"complete": result.complete, "notes": result.notes, **rows}))
     else:
         print(result)
     if not result.complete:
@@ -136,7 +139,12 @@ def predict(
     from jaxsel.storage import write_csv
 
     _check_outputs([result, file], out, None)
-    best, table = jaxsel.load(result), reading.read(file)
+    best = jaxsel.load(result)
+    # In a few new rows, a level such as 1.10 or 10% would pass for a number.
+    inputs = best.encoding.inputs
+    table = reading.read(
+        file, [i.name for i in inputs if any(isinstance(level, str) for level in i.levels or ())]
+    )
     predictions = pd.DataFrame({"prediction": best.predict(table)})
     if best.classes is not None:
         predictions[f"probability of {best.classes[1]}"] = best.predict_proba(table)[:, 1]
@@ -170,17 +178,33 @@ def _keep_compilations() -> None:
     if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("jaxsel")))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    # A cache that is full, read-only or damaged only costs time.
-    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+    warnings.filterwarnings("always", "Error reading persistent compilation cache")
+    # A cache that is full or read-only only costs time.
+    warnings.filterwarnings("ignore", "Error writing persistent compilation cache")
+
+
+def _show_warning(message: Warning | str, *where: Any) -> None:
+    """One line, without Python's source. JAX warns of a damaged entry in its cache, but never replaces it."""
+    if damaged := re.match(r"Error reading persistent compilation cache entry for '(\w+)'", str(message)):
+        import jax
+
+        # The warning names the program and not the entry, so the program's other shapes go too.
+        for entry in Path(jax.config.values["jax_compilation_cache_dir"]).glob(f"{damaged[1]}-*-cache"):
+            with suppress(OSError):
+                entry.unlink()
+    else:
+        print("jaxsel: warning:", " ".join(_as_flags(str(message)).split()), file=sys.stderr)
 
 
 def _as_flags(message: str) -> str:
     """The library's `time_limit=` and `missing="drop-rows"`, as they are typed here. Quoted names stay."""
     names = [field.name for kind in (Task, Reading) for field in fields(kind)]
     names += ["method", "methods", "seed", "seeds", "resample", "batch", "checkpoint"]
-    pattern = rf"""(?<!\w)'[^']*'|\b({"|".join(names)})=(?:"([^"]*)"|(\d+))?"""
+    pattern = rf"""(?<!\w)'[^']*'|\b({"|".join(names)})=(?:"([^"]*)"|(\d+|False))?"""
 
     def flag(match: re.Match[str]) -> str:
+        if match[3] == "False":
+            return f"--no-{match[1]}"
         return (
             f"--{match[1].replace('_', '-')} {match[2] or match[3] or ''}".strip() if match[1] else match[0]
         )
@@ -196,7 +220,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        sys.exit(app(prog_name="jaxsel", standalone_mode=False))
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning  # type: ignore[assignment]
+            sys.exit(app(prog_name="jaxsel", standalone_mode=False))
     except ValueError as error:
         message = _as_flags(str(error))
     except OSError as error:
@@ -212,3 +238,14 @@ def main() -> None:
         message = error.format_message()
     print("jaxsel:", " ".join(message.split()), file=sys.stderr)
     sys.exit(2)
+
+
+def run() -> None:
+    """`main` as a process, which ends without waiting for a computation that ran out of time."""
+    try:
+        main()
+    except SystemExit as end:
+        if left_running():
+            sys.stdout.flush()
+            os._exit(int(end.code or 0))
+        raise

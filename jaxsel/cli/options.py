@@ -1,7 +1,7 @@
 """The options that commands share, and their translation into the library's arguments."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
@@ -28,10 +28,12 @@ class Reading:
     sheet: Annotated[str | None, _file("Of a workbook: a name, or a number from 1.", "NAME")] = None
     header: Annotated[int | None, _file("The row of the names, from 1; 0 for none.", "ROW")] = None
 
-    def read(self, path: Path) -> Any:
+    def read(self, path: Path, text: Sequence[Any] = ()) -> Any:
         from jaxsel.data.files import read_table
 
-        return read_table(path, **{name: value for name, value in vars(self).items() if value is not None})
+        return read_table(
+            path, text=text, **{name: value for name, value in vars(self).items() if value is not None}
+        )
 
 
 @dataclass

@@ -63,7 +63,19 @@ class Fitted(NamedTuple):
     factor: Factor
     """Of the subset's Gram block. It tells which columns add nothing, and so were left out."""
     degenerate: Bool[Array, ""]
-    """True for an exact fit or separated classes."""
+    """Whether the coefficients ran off, and so are no start for another fit."""
+    converged: Bool[Array, ""]
+
+
+class Slopes(NamedTuple):
+    """What each column has to offer beside a subset, in the metric of the fit's curvature."""
+
+    gradient: Float[Array, " C"]
+    """Its weighted product with the residuals."""
+    variance: Float[Array, " C"]
+    """Of what the subset leaves unexplained of it."""
+    projection: Float[Array, "K C"]
+    """Its coefficients on the slots' columns."""
 
 
 class Neighbours(NamedTuple):
@@ -72,6 +84,7 @@ class Neighbours(NamedTuple):
     statistics: Statistics
     informative: Bool[Array, "K C"]
     """False where the entering column would add nothing."""
+    slopes: Slopes
 
 
 class Model(Protocol):

@@ -4,10 +4,12 @@ LAPACK's would serve for neither. This loop also costs by the slots in use, not 
 to run from several threads: batched LAPACK calls in JAX 0.10 can deadlock XLA's thread pool.
 """
 
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
@@ -61,13 +63,14 @@ def _across_batch(count: Int[Array, ""]) -> Int[Array, ""]:
 _across_batch.def_vmap(lambda size, batched, count: (_across_batch(count.max()), False))
 
 
-def eliminate(block: Float[Array, "K K"], filled: Bool[Array, " K"], least: float = REDUNDANT) -> Factor:
-    """Eliminate the filled slots in order. One whose pivot is not above `least` is left out."""
+def eliminate(block: Float[Array, "K K"], filled: Bool[Array, " K"], least: Any = REDUNDANT) -> Factor:
+    """Eliminate the filled slots in order. One whose pivot is not above its `least` is left out."""
     index = jnp.arange(len(block), dtype=jnp.int32)
 
     def step(t: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         table, row = carry
-        ratios = jnp.where((index > t) & (row[t] > least), row / row[t], 0.0)
+        kept = row[t] > (least[t] if jnp.ndim(least) else least)
+        ratios = jnp.where((index > t) & kept, row / row[t], 0.0)
         table -= ratios[:, None] * jnp.where(index == t, row + 1, row)
         return table, table[t + 1]
 
@@ -81,15 +84,40 @@ def eliminate(block: Float[Array, "K K"], filled: Bool[Array, " K"], least: floa
     return Factor(table, pivots, filled & (pivots > least))
 
 
+def whiten(gram: np.ndarray, least: Any = REDUNDANT) -> np.ndarray:
+    """On the host, what `eliminate` gives as `root_transposed`: R'GR is the identity, but for zeros where a
+    column adds nothing to those before it."""
+    least, half = np.broadcast_to(least, len(gram)), len(gram) // 2
+    if len(gram) <= 64:
+        with suppress(np.linalg.LinAlgError):
+            if ((lower := np.linalg.cholesky(gram)).diagonal() ** 2 > least).all():
+                return np.linalg.inv(lower.T)
+    rotation = np.zeros_like(gram)
+    if half:
+        first = rotation[:half, :half] = whiten(gram[:half, :half], least[:half])
+        along = first.T @ gram[:half, half:]
+        second = rotation[half:, half:] = whiten(gram[half:, half:] - along.T @ along, least[half:])
+        rotation[:half, half:] = -first @ along @ second
+    return rotation
+
+
+def null_space(gram: np.ndarray) -> np.ndarray:
+    """On the host: for each column that adds nothing, one that combines it with the others to zero."""
+    with suppress(np.linalg.LinAlgError):
+        if (np.linalg.cholesky(gram).diagonal() ** 2 > REDUNDANT).all():
+            return gram[:, :0]
+    rotation = whiten(gram)
+    dependent = rotation.diagonal() == 0
+    return np.eye(len(gram))[:, dependent] - rotation @ (rotation.T @ gram[:, dependent])
+
+
 def dependencies(factor: Factor, filled: Bool[Array, " K"]) -> Float[Array, "K K"]:
     """Rows that combine the columns to zero."""
     return jnp.where((filled & ~factor.kept)[:, None], factor.residuals, 0.0)
 
 
-def every_variable_adds(
-    factor: Factor, filled: Bool[Array, " K"], same: Bool[Array, "K K"]
-) -> Bool[Array, ""]:
-    """A variable adds nothing when the dependencies account for each of its columns."""
+def adds_something(factor: Factor, filled: Bool[Array, " K"], same: Bool[Array, "K K"]) -> Bool[Array, " K"]:
+    """By slot. A variable adds nothing when the dependencies account for each of its columns."""
     null = dependencies(factor, filled)
     spanned = eliminate(jnp.where(same, null.T @ null, 0.0), filled, 1e-9).kept
-    return ((same & ~spanned).any(axis=1) | ~filled).all()
+    return (same & ~spanned).any(axis=1) | ~filled

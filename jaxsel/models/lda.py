@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jaxsel.arrays import pytree
+from jaxsel.arrays import namespace, pytree
 from jaxsel.models import least_squares as ls
 from jaxsel.models.base import Slots
 from jaxsel.models.linear import EXACT_FIT, Linear, Validation
@@ -17,13 +17,13 @@ class Discriminant(Linear):
     prior_log_odds: Float[Array, ""] | float = 0.0
 
     def losses(self, unexplained: Array, validation: Validation | None) -> tuple[Array, ...]:
-        lambdas = [unexplained]
+        xp, lambdas = namespace(unexplained), [unexplained]
         if validation is not None:
             held = self.parts[1]
             spread = validation.ff - validation.f**2
             between = (validation.fy - validation.f * held.y_mean) ** 2 / (held.yy - held.y_mean**2)
-            lambdas.append(jnp.where(spread > EXACT_FIT, 1 - between / spread, 1.0))
-        return tuple(jnp.maximum(value, EXACT_FIT) for value in lambdas)
+            lambdas.append(xp.where(spread > EXACT_FIT, 1 - between / spread, 1.0))
+        return tuple(xp.maximum(value, EXACT_FIT) for value in lambdas)
 
     def rule(self, wilks: Array) -> tuple[Array, Array]:
         """The cut in the fitted values, and the log-odds that each unit past it adds."""

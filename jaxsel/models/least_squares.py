@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
-from jaxsel.arrays import apart
-from jaxsel.models.base import Part
+from jaxsel.arrays import apart, namespace
+from jaxsel.models.base import Part, Slopes
 from jaxsel.models.elimination import REDUNDANT, Factor
 
 TIE = 1e-9
@@ -27,8 +27,12 @@ class Exchanges(NamedTuple):
     leaving: Float[Array, "K C"]
     entering: Float[Array, "K C"]
     inverse: Float[Array, "K K"]
-    projection: Float[Array, "K C"]
+    slopes: Slopes
     droppable: Bool[Array, " K"]
+
+    @property
+    def projection(self) -> Float[Array, "K C"]:
+        return self.slopes.projection
 
     def linear(self, in_slots: Float[Array, " K"], in_columns: Float[Array, " C"]) -> Float[Array, "K C"]:
         """The change in the fitted values' product with a vector, given the columns' products with it."""
@@ -62,8 +66,9 @@ class Exchanges(NamedTuple):
 
 
 def share_right(part: Part, margins: Float[Array, "... n"]) -> Float[Array, "..."]:
-    signed = jnp.where(part.y > 0, part.weights, -part.weights)
-    return jnp.where(margins > TIE, signed, 0.0).sum(axis=-1) - jnp.minimum(signed, 0.0).sum()
+    xp = namespace(margins)
+    signed = xp.where(part.y > 0, part.weights, -part.weights)
+    return xp.where(margins > TIE, signed, 0.0).sum(axis=-1) - xp.minimum(signed, 0.0).sum()
 
 
 def exchanges(
@@ -80,10 +85,11 @@ def exchanges(
     projection = transposed @ whitened
     reach = jnp.where(droppable, 1 / (root**2).sum(axis=0), 0.0)[:, None]
     pull = coef[:, None] * reach
-    variance = squares - (whitened**2).sum(axis=0) + projection**2 * reach
+    slopes = Slopes(gradient, squares - (whitened**2).sum(axis=0), projection)
+    variance = slopes.variance + projection**2 * reach
     covariance = gradient + projection * pull
     informative = variance > REDUNDANT * squares
     entering = jnp.where(informative, covariance / variance, 0.0)
     change = coef[:, None] * pull - entering * covariance
     leaving = pull - entering * projection * reach
-    return Exchanges(change, informative, leaving, entering, transposed @ root, projection, droppable)
+    return Exchanges(change, informative, leaving, entering, transposed @ root, slopes, droppable)

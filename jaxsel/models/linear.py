@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jaxsel.arrays import pytree, static
+from jaxsel.arrays import namespace, pytree, static
 from jaxsel.models import least_squares as ls
 from jaxsel.models.base import Fitted, Neighbours, Part, Slots, Statistics
 from jaxsel.models.elimination import Factor, eliminate
@@ -49,13 +49,15 @@ class Linear:
         if validation is not None:
             shares.append(self.parts[1].yy - 2 * validation.fy + validation.ff)
         pairs = zip(shares, self.parts, strict=False)
-        return tuple(jnp.maximum(share, EXACT_FIT) * (part.n * self.variance) for share, part in pairs)
+        return tuple(
+            namespace(share).maximum(share, EXACT_FIT) * (part.n * self.variance) for share, part in pairs
+        )
 
     def fit(self, slots: Slots, start: Float[Array, " K"], wanted: Bool[Array, ""]) -> Fitted:
         factor, coef, unexplained = regress(self.parts[0], slots)
         losses = self.losses(unexplained, self._validation(slots, coef))
         statistics = Statistics(losses, self._hits(slots, coef, unexplained, None))
-        return Fitted(statistics, coef, factor, unexplained <= EXACT_FIT)
+        return Fitted(statistics, coef, factor, unexplained <= EXACT_FIT, jnp.array(True))
 
     def neighbours(self, slots: Slots, fitted: Fitted) -> Neighbours:
         train, columns = self.parts[0], slots.columns
@@ -74,7 +76,7 @@ class Linear:
             )
         after = factor.pivots[-1] + moves.change
         statistics = Statistics(self.losses(after, validation), self._hits(slots, coef, after, moves))
-        return Neighbours(statistics, moves.informative)
+        return Neighbours(statistics, moves.informative, moves.slopes)
 
     def _validation(self, slots: Slots, coef: Float[Array, " K"]) -> Validation | None:
         if len(self.parts) == 1:

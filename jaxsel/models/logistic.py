@@ -1,17 +1,19 @@
 """Logistic regression on the gathered columns, with neighbours ranked from the current fit."""
 
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxsel.arrays import apart, inner, pytree, smallest, static
+from jaxsel.arrays import apart, inner, namespace, pytree, smallest, static
 from jaxsel.models import least_squares as ls
 from jaxsel.models.base import Fitted, Neighbours, Part, Slots, Statistics
+from jaxsel.models.elimination import eliminate
 from jaxsel.models.linear import regress
-from jaxsel.models.newton import factorise, newton, respond
+from jaxsel.models.newton import FLAT, SETTLED, Iterate, centres, newton, null_log_odds, respond
 
 FOLLOWED = 12
 """How many of the likeliest adds, and of the likeliest drops, are worked out on the deviance itself."""
@@ -60,8 +62,10 @@ def corrected(
     return rises[:, None] * jnp.minimum(remaining, 3.0) + falls
 
 
-def with_intercept(part: Part, columns: Int[Array, " K"]) -> Float[Array, "K n"]:
-    return part.x[columns].at[-1].set(1.0)
+def with_intercept(part: Part, columns: Int[Array, " K"] | np.ndarray) -> Any:
+    """These columns' rows, with ones in place of the last."""
+    x: Any = part.x[columns]
+    return x.at[-1].set(1.0) if namespace(x) is jnp else np.vstack([x[:-1], np.ones(x.shape[1])])
 
 
 @pytree
@@ -69,8 +73,6 @@ class Logistic:
     """The loss is the deviance at the maximum likelihood, or its limit where the classes separate."""
 
     parts: tuple[Part, ...]
-    ridge: Float[Array, ""] | float = 0.0
-    """Zero in a search; set only to report finite coefficients for separated classes."""
     counts_hits: bool = static(default=False)
     thrifty: bool = static(default=True)
     """Use fewer slots and float32 where they serve. Not under `vmap`, where every branch would run."""
@@ -82,39 +84,37 @@ class Logistic:
         count = len(start)
         factor, slopes, unexplained = regress(self.parts[0], slots)
         # Without a start, take the discriminant's coefficients, which the test for aliasing has given.
-        high, low = self.parts[0].y.max(), self.parts[0].y.min()
-        guess = (slopes * (high - low) / jnp.maximum(unexplained, 0.25)).at[-1].set(jnp.log(-low / high))
+        guess = slopes * jnp.ptp(self.parts[0].y) / jnp.maximum(unexplained, 0.25)
+        guess = guess.at[-1].set(null_log_odds(self.parts[0]))
         start = jnp.where(start.any(), start, guess)
         columns = jnp.where(factor.kept, slots.columns, slots.columns[-1])
         widths = [16 if count <= 32 else 32, count] if self.thrifty and count > 16 else [count]
         used = jnp.where(slots.filled, jnp.arange(1, count + 1), 0).max()
         branch = (used >= jnp.array(widths[:-1], int)).sum()
         branches = [partial(self._fit_within, width) for width in widths]
-        statistics, coef, separated = lax.switch(branch, branches, columns, start, wanted)
-        return Fitted(statistics, coef, factor, separated)
+        statistics, coef, *flags = lax.switch(branch, branches, columns, start, wanted)
+        return Fitted(statistics, coef, factor, *flags)
 
-    def _fit_within(
-        self, width: int, columns: Array, start: Array, wanted: Array
-    ) -> tuple[Statistics, Array, Array]:
-        train = self.parts[0]
-        rows = [with_intercept(part, columns[:width]) for part in self.parts]
-        end = newton(
-            train, rows[0], start[:width].at[-1].set(start[-1]), jnp.asarray(self.ridge), wanted, self.thrifty
-        )
-        coef = end.coef + end.step
-        deviances = [jnp.where(end.separated, 0.0, jnp.maximum(end.deviance - end.decrement, 0.0))]
-        deviances += [
-            respond(part, coef @ x).deviance for part, x in zip(self.parts[1:], rows[1:], strict=True)
-        ]
+    def statistics(self, end: Iterate, rows: list[Array]) -> Statistics:
+        """Of a finished fit, whose last step is taken on trust. `rows` has its columns on each part."""
+        xp, coef = namespace(end.coef), end.coef + end.step
         pairs = list(zip(self.parts, rows, strict=True))
-        statistics = Statistics(
+        deviances = [xp.where(end.separated, 0.0, xp.maximum(end.deviance - end.decrement, 0.0))]
+        deviances += [respond(part, coef @ x).deviance for part, x in pairs[1:]]
+        return Statistics(
             tuple(part.n * deviance for part, deviance in zip(self.parts, deviances, strict=True)),
             tuple(ls.share_right(part, coef @ x) for part, x in pairs if self.counts_hits),
         )
-        # Along a direction that separates some rows, Newton's step stays near 1 while the gain vanishes.
-        diverging = (jnp.abs(end.step @ rows[0]) * (train.weights > 0)).max() > 0.3
+
+    def _fit_within(self, width: int, columns: Array, start: Array, wanted: Array) -> tuple:
+        rows = [with_intercept(part, columns[:width]) for part in self.parts]
+        end = newton(self.parts[0], rows[0], start[:width].at[-1].set(start[-1]), wanted, self.thrifty)
+        coef, ran_off = end.coef + end.step, end.separated
+        if len(self.parts) > 1:
+            # Where even a few rows separate, the loss on other rows would depend on the start.
+            ran_off |= (jnp.abs(end.log_odds) > SETTLED - 1).any()
         wide = jnp.zeros_like(start).at[: width - 1].set(coef[:-1]).at[-1].set(coef[-1])
-        return statistics, wide, end.separated | diverging
+        return self.statistics(end, rows), wide, ran_off, end.converged
 
     def neighbours(self, slots: Slots, fitted: Fitted) -> Neighbours:
         """Rank the neighbours by one Newton step from this subset's fit."""
@@ -124,14 +124,17 @@ class Logistic:
             x = with_intercept(part, jnp.where(kept, slots.columns, slots.columns[-1]))
             log_odds = fitted.coef @ x
             response = respond(part, log_odds)
+            if moves is None:
+                centre = centres(x, response.curvature)[:, None]
+            x = apart(x - centre)
             weighted = apart(x * response.curvature)
             block, cross = weighted @ x.T, inner(weighted, part.x)
             # In this order, or XLA would keep the squares, a copy of the table, for the next subset.
             squares = (part.x * response.curvature * part.x).sum(axis=1)
             gradient = part.x @ response.residuals
             if moves is None:
-                factor = factorise(block + 1e-12 * jnp.eye(len(x)))
-                moves = ls.exchanges(factor, cross, squares, fitted.coef, gradient, kept)
+                factor = eliminate(block, jnp.ones(len(x), bool), FLAT * block.diagonal())
+                moves = ls.exchanges(factor, cross, squares, fitted.coef, gradient, kept & factor.kept)
                 change = moves.change
                 if not self.counts_hits:
                     change = corrected(part, x, log_odds, response.deviance, moves)
@@ -143,4 +146,4 @@ class Logistic:
             if self.counts_hits:
                 hits.append(moves.hits(part, x, log_odds, jnp.zeros_like(change)))
         assert moves is not None
-        return Neighbours(Statistics(tuple(deviances), tuple(hits)), moves.informative)
+        return Neighbours(Statistics(tuple(deviances), tuple(hits)), moves.informative, moves.slopes)

@@ -1,6 +1,7 @@
 """One pass from a design's rows to the centred, scaled and padded arrays that the models read."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,8 +10,9 @@ import numpy as np
 from jaxsel.arrays import bucket
 from jaxsel.data.design import Design
 from jaxsel.data.limits import uses_gram
+from jaxsel.devices import cores
 from jaxsel.models.base import Part
-from jaxsel.models.elimination import REDUNDANT
+from jaxsel.models.elimination import whiten
 
 BLOCK = 2**17
 """Elements handled at a time: few enough to stay in the cache."""
@@ -20,7 +22,7 @@ BLOCK = 2**17
 class Standardised:
     """The parts as NumPy arrays, and the way back to the user's scale."""
 
-    parts: tuple[Part, ...]
+    parts: tuple[Any, ...]
     centre: np.ndarray
     scale: np.ndarray
     """One over each column's standard deviation; zero if it is constant on the training rows."""
@@ -54,16 +56,6 @@ def padded_shape(rows: int, columns: int) -> tuple[int, int]:
     per_octave = 4 if rows * columns < 2**22 else 16
     length = bucket(rows, 32, max(per_octave, 8) if rows > 4096 else per_octave)
     return bucket(columns + 1, per_octave=per_octave), length
-
-
-def whiten(gram: np.ndarray) -> np.ndarray:
-    """Gram-Schmidt in order: R'GR is the identity, but for zeros where a column adds nothing."""
-    rotation = np.zeros_like(gram)
-    for j in range(len(gram)):
-        along = gram[j, :j] @ rotation[:j, :j]
-        if (left := gram[j, j] - along @ along) > REDUNDANT:
-            rotation[: j + 1, j] = np.append(-rotation[:j, :j] @ along, 1.0) / np.sqrt(left)
-    return rotation
 
 
 def gram_of(part: Any, columns: np.ndarray) -> np.ndarray:
@@ -156,23 +148,36 @@ def _copy_rows(
     # Subtracting one row first is exact for a large offset, and turns a constant into zeros.
     centre, scale = x[index[0][0]].astype(np.float64), np.zeros(count)
     step = max(BLOCK // 2 // len(index[0]), 8)
-    for at in range(0, count, step):
-        some = slice(at, min(at + step, count))
-        for which, (rows, w, y, part) in enumerate(zip(index, weights, targets, arrays, strict=True)):
-            z = part["x"][some, : len(rows)]
-            for place, run in row_blocks(rows, step):
-                np.subtract(x[run, some].T, centre[some, None], out=z[:, place])
-            if which == 0:
-                mean = z @ w
-                z -= mean[:, None]
-                centre[some] += mean
-                scale[some] = _reciprocal_deviation(np.square(z) @ w, centre[some])
-            z *= scale[some, None]
-            part["xy"][some] = z @ (w * y)
-            if which == 0:
-                part["diagonal"][some] = scale[some] > 0
-            else:
-                part["mean"][some], part["diagonal"][some] = z @ w, np.square(z) @ w
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def copy(starts: range) -> None:
+        for some in (slice(at, min(at + step, count)) for at in starts):
+            for which, (rows, w, y, part) in enumerate(zip(index, weights, targets, arrays, strict=True)):
+                z = part["x"][some, : len(rows)]
+                for place, run in row_blocks(rows, step):
+                    np.subtract(x[run, some].T, centre[some, None], out=z[:, place])
+                if which == 0:
+                    mean = z @ w
+                    z -= mean[:, None]
+                    centre[some] += mean
+                    scale[some] = _reciprocal_deviation(np.square(z) @ w, centre[some])
+                z *= scale[some, None]
+                part["xy"][some] = z @ (w * y)
+                if which == 0:
+                    part["diagonal"][some] = scale[some] > 0
+                else:
+                    part["mean"][some], part["diagonal"][some] = z @ w, np.square(z) @ w
+
+    # NumPy lets go of the interpreter, and much of the time is the system's, in handing out fresh pages.
+    starts, threads = range(0, count, step), min(cores(), 8, 1 + x.size // 2**21)
+    if threads == 1:
+        copy(starts)
+    else:
+        shares = [
+            starts[len(starts) * i // threads : len(starts) * (i + 1) // threads] for i in range(threads)
+        ]
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(copy, shares))
     return centre, scale, arrays
 
 

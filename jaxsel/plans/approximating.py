@@ -16,7 +16,7 @@ from jaxsel.plans.sifting import is_wide, working_set
 from jaxsel.problem import Problem
 from jaxsel.search.base import Stop
 from jaxsel.search.tabu import Tabu
-from jaxsel.survey import measure, objective_for, scores_of
+from jaxsel.survey import measure, objective_for, scores_of, warm_start
 
 FIRST, LATER = Tabu(agreement=1, patience=20), Tabu(agreement=8, patience=400)
 JUDGED = 10
@@ -41,7 +41,7 @@ def approach(problem: Problem, start: Variables, found: Findings) -> Generator[L
         variables, model = _quadratic(problem, centre, own, start)
         guesses, objective_with = Findings(top, found.tolerance), partial(near.assemble, model, variables)
         yield from run(untargeted(problem), method, start, guesses, objective_with, variables)
-        exact = _true_scores(problem, guesses, start, own.warm, found)
+        exact = _true_scores(problem, guesses, start, warm_start(problem, centre, own), found)
         _add(problem, guesses, exact, found)
         if found.cut_short or not found.scores:
             return found.cut_short
@@ -64,7 +64,7 @@ def _quadratic(
     log_odds = problem.data.apply(design.x, fitted, coef[: len(fitted)])[1] + coef[-1]
     if not is_wide(problem):
         return np.arange(len(problem.widths)), approximate(design, log_odds)
-    variables, width = working_set(problem, start, problem.slots_for(len(problem.columns_of(start))))
+    variables, width = working_set(problem, start, problem.slots_for(problem.width(start)))
     columns = problem.columns_of(variables)
     model = approximate(replace(design, x=design.x[:, columns], owner=design.owner[columns]), log_odds)
     parts = tuple(take(part, np.arange(len(columns)), width, keep_rows=False) for part in model.parts)

@@ -1,23 +1,27 @@
 """From a method to its plan: where it starts, and what `auto` and `exact` run."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
+from functools import partial
 
 import numpy as np
 
+from jaxsel.clock import OutOfTime
 from jaxsel.data.names import counted
 from jaxsel.driver import Leg
 from jaxsel.findings import Findings, Variables
 from jaxsel.methods import Auto, Exact
-from jaxsel.models.standardise import gram_of, whiten
-from jaxsel.plans import proving
+from jaxsel.plans import proving, starts
 from jaxsel.plans.approximating import approach, can_approximate
+from jaxsel.plans.checking import checked_moves, descend
 from jaxsel.plans.legs import Legs, forced_only, no_findings, quick, run
 from jaxsel.plans.narrowing import narrow
 from jaxsel.plans.sifting import is_wide, sift
 from jaxsel.plans.widening import widen
-from jaxsel.problem import MOST_FITTED, Problem
+from jaxsel.problem import Problem
+from jaxsel.refit import refit
 from jaxsel.search.base import Method, Stop
 from jaxsel.search.tabu import Tabu
+from jaxsel.survey import scores_of
 
 CHEAP_PROOF = 0.2
 """Seconds that `auto` will spend on a proof."""
@@ -28,18 +32,51 @@ BOUNDED_FITS = 0.05, 1.0
 LONGEST_PROOF = 3600.0
 
 
-def plan(problem: Problem, method: Method) -> Generator[Leg, None, tuple[Problem, Findings]]:
-    """The whole search. Returns the problem as it ended, since a cap may have given way, and the findings."""
-    found = no_findings(problem)
-    yield from search(problem, method, _opening(problem), found)
-    narrowed = yield from narrow(problem, method, found, search)
-    problem = narrowed if narrowed is not problem else (yield from widen(problem, method, found, search))
+def plan(
+    problem: Problem, method: Method, inherited: Sequence[Variables] = ()
+) -> Generator[Leg, None, tuple[Problem, Findings]]:
+    """The whole search. Returns the problem as it ended, since a cap may have given way, and the findings.
+
+    `inherited` subsets, from an earlier release's checkpoint, are scored again and compete.
+    """
+    found, known = no_findings(problem), {}
+    try:
+        known = scores_of(problem, list(inherited)) if inherited else {}
+        checked = partial(_checked, known)
+        yield from checked(problem, method, starts.opening(problem), found)
+        narrowed = yield from narrow(problem, method, found, checked)
+        problem = (
+            narrowed
+            if narrowed is not problem
+            else (yield from widen(problem, method, found, checked, search))
+        )
+    except OutOfTime as end:
+        found.stopped = Stop.cut_by(end)
+        problem = problem.holding(found.best) if found.scores else problem
+    if found.cut_short and not found.scores:
+        found.offer({subset: score for subset, score in known.items() if problem.allows(subset)})
+    if found.cut_short and not found.scores and problem.allows(subset := starts.stopgap(problem)):
+        found.offer({subset: refit(problem, subset).score}, 1)
+        found.notes.append("Time ran out before the search had a subset, so this is from forward selection.")
     if not found.scores:
         raise ValueError(
             f"no subset of {counted(problem.smallest, 'variable')} was found in which each adds something "
             "and the criterion is finite: the columns depend on each other, or the rows are too few for size="
         )
     return problem, found
+
+
+def _checked(
+    known: dict[Variables, float], problem: Problem, method: Method, start: Variables, found: Findings
+) -> Legs:
+    """Search, and go on for as long as the exact check finds what the search's shortcuts hid from it."""
+    while True:
+        yield from search(problem, method, start, found)
+        found.offer({subset: score for subset, score in known.items() if problem.allows(subset)})
+        improved = found.stopped != Stop.PROVEN and descend(problem, found, checked_moves(problem, method))
+        if not improved or found.cut_short or not method.climbs:
+            return
+        start = found.best
 
 
 def search(problem: Problem, method: Method, start: Variables, found: Findings) -> Legs:
@@ -52,7 +89,7 @@ def search(problem: Problem, method: Method, start: Variables, found: Findings) 
     elif method.climbs:
         yield from run(problem, method, start, found)
     else:
-        start = _full_model(problem) if method.name == "backward" else forced_only(problem)
+        start = starts.full_model(problem) if method.name == "backward" else forced_only(problem)
         yield from run(problem, method, start, found)
 
 
@@ -111,45 +148,3 @@ def _climb(problem: Problem, method: Tabu, start: Variables, found: Findings) ->
             return
         start, found.starts, found.agreed = found.best if found.scores else start, 0, 0
     yield from search(problem, method, start, found)
-
-
-def _opening(problem: Problem) -> Variables:
-    """Where the full model can be fitted, the variables that pay their way in it.
-
-    They show how many slots the search needs, and reach optima whose variables help only together.
-    """
-    train, n = problem.data.parts[0], problem.n[0]
-    small = problem.most_columns < 32 or problem.settings.size is not None
-    if (
-        small
-        or train.gram is None
-        or problem.usable_columns > n / 2
-        or problem.criterion.kind != "information"
-    ):
-        return forced_only(problem)
-    columns = problem.columns_of(np.flatnonzero(problem.forced | problem.free))
-    inverse = np.linalg.inv(gram_of(train, columns) + 1e-9 * np.eye(len(columns)))
-    coef = inverse @ train.xy[columns]
-    gains = coef**2 / inverse.diagonal() / max(1 - coef @ train.xy[columns], 1e-8) * (n - len(columns))
-    gains = np.bincount(problem.design.owner[columns], gains, len(problem.widths))
-    pays = gains > problem.widths * (problem.criterion.per_column[0] + 2 * (problem.name == "ebic"))
-    opening = np.flatnonzero(pays | problem.forced)
-    return (
-        tuple(opening.tolist())
-        if problem.widths[opening].sum() <= problem.most_columns
-        else forced_only(problem)
-    )
-
-
-def _full_model(problem: Problem) -> Variables:
-    """Every variable that adds something to the included ones and to those before it."""
-    if problem.usable_columns > min(problem.n[0] - 2, MOST_FITTED):
-        raise ValueError(
-            f"backward selection starts from the full model, and {problem.usable_columns:,} columns on "
-            f'{problem.n[0]:,.0f} training rows are too many to fit: use method="forward" or method="auto"'
-        )
-    columns = np.concatenate(
-        [problem.columns_of(np.flatnonzero(kind)) for kind in (problem.forced, problem.free)]
-    )
-    adds = whiten(gram_of(problem.data.parts[0], columns)).diagonal() > 0
-    return tuple(np.unique(problem.design.owner[columns[adds]]).tolist())

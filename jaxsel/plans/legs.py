@@ -44,7 +44,7 @@ def run_leg(
     crowd = problem.crowd(objective.slots)
     yield Leg(objective, method, mask, variables, findings, found, target(problem), crowd, every_size)
     found.extend(findings)
-    if not found.cut_short and findings.scores and len(problem.columns_of(findings.best)) > crowd:
+    if not found.cut_short and findings.scores and problem.width(findings.best) > crowd:
         found.stopped = Stop.CROWDED
 
 
@@ -57,7 +57,7 @@ def run(
     variables: np.ndarray | None = None,
 ) -> Legs:
     """Search, and go on with more slots while they fill up. By default, the problem's own objective."""
-    slots = problem.slots_for(len(problem.columns_of(start)))
+    slots = problem.slots_for(problem.width(start))
     while True:
         objective = (objective_with or problem.objective)(slots)
         yield from run_leg(problem, objective, method, start, found, variables)

@@ -20,7 +20,7 @@ class Candidate(NamedTuple):
 def candidates(problem: Problem, subsets: list[Variables]) -> list[Candidate]:
     fits = measure(objective_for(problem, subsets), subsets)
     return [
-        Candidate(subset, len(problem.columns_of(subset)), float(fit.loss), float(fit.score))
+        Candidate(subset, problem.width(subset), float(fit.loss), float(fit.score))
         for subset, fit in zip(subsets, fits, strict=True)
     ]
 
@@ -46,13 +46,15 @@ def _separates(old: Candidate, new: Candidate) -> bool:
 def _log_luck(problem: Problem, old: Candidate, new: Candidate) -> float:
     """The log of a bound on the chance that the best choice of as many noise variables gains as much."""
     added = sorted(set(new.variables) - set(old.variables))
-    choices, columns = log_choose(int(problem.free.sum()), len(added)), len(problem.columns_of(added))
+    choices, columns = log_choose(int(problem.free.sum()), len(added)), problem.width(added)
     if problem.design.model == "logistic":
         # The deviance is worth so many coin tosses, among which the new columns can cut in so many ways.
         # Near separation the old columns are free to turn too.
-        cutting = new.columns + 1 if _separates(old, new) else columns
+        # They have already failed to separate, though: in simulations that makes the count e^(3 / columns)
+        # times too high, or more.
+        cutting, excess = (new.columns + 1, 3 / columns) if _separates(old, new) else (columns, 0)
         tosses = max(round(old.loss / math.log(4)), 2 * cutting)
-        return choices + log_choose(tosses, cutting) - (old.loss - new.loss) / 2
+        return choices + log_choose(tosses, cutting) - excess - (old.loss - new.loss) / 2
     from scipy.special import betainc
 
     left = max(problem.n[0] - 1 - old.columns - columns, 1)

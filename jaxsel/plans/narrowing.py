@@ -1,40 +1,81 @@
-"""How the cap on a logistic model's subsets falls, where noise separates the classes."""
+"""How `criterion="auto"` caps a logistic model's subsets, where noise separates the classes."""
 
 import math
 from collections.abc import Generator
 
+import numpy as np
+
+from jaxsel.data.names import listing
 from jaxsel.driver import Leg
-from jaxsel.findings import Findings
+from jaxsel.findings import Findings, Variables
 from jaxsel.plans.legs import Search, forced_only
-from jaxsel.plans.luck import beyond_luck, candidates
+from jaxsel.plans.luck import Candidate, beyond_luck, candidates
 from jaxsel.problem import Problem
 from jaxsel.search.base import Method
 from jaxsel.search.tabu import Tabu
 from jaxsel.survey import survey
 
 STRONG_EVIDENCE = 2 * math.log(10)
-"""The fall in `ebic` that makes a subset ten times as probable."""
+"""The fall in `bic` or `ebic` that makes a subset ten times as probable."""
+FEW_IN_DOUBT = 5.0
+"""The deviance for each coefficient under which a fit is near enough to separation to be looked into."""
+ALL_BUT_NONE = 2.0
+"""The same under which the classes all but separate, however gradually the variables got there."""
 
 
 def narrow(
     problem: Problem, method: Method, found: Findings, search: Search
 ) -> Generator[Leg, None, Problem]:
-    """Lower the automatic cap if the best subset separates the classes only by the luck of its choice.
+    """Lower the cap for as long as the best subset separates the classes only by the luck of its choice.
 
     Where a few variables leave few rows in doubt, some handful of noise columns will separate those.
     """
     automatic = problem.settings.criterion == "auto" and problem.design.model == "logistic"
-    if not automatic or problem.cap is None or not found.scores or found.cut_short:
-        return problem
-    if survey(problem, found.best).own.loss > 0.05 * problem.n[0]:
-        return problem
-    smallest, *larger = candidates(
-        problem, sorted({forced_only(problem), *found.by_size().values()}, key=len)
-    )
-    accepted = beyond_luck(problem, smallest, larger, STRONG_EVIDENCE)
-    if found.beats(found.score, accepted.score):
+    while automatic and found.scores and not found.cut_short:
+        lucky, accepted = found.best, _accepted(problem, found)
+        if accepted is None or accepted.columns >= problem.width(lucky):
+            break
         problem = problem.but(cap=accepted.columns)
-        found.forget(lambda subset: len(problem.columns_of(subset)) > accepted.columns)
+        found.forget(lambda subset, problem=problem: not problem.allows(subset))  # type: ignore[misc]
+        found.offer({accepted.variables: accepted.score})
+        names = listing([problem.design.variable_name(v) for v in lucky if v not in accepted.variables])
+        found.notes.append(
+            f"A larger subset, with {names}, separates the classes or nearly, but noise could do as much on "
+            f'these rows. criterion="{problem.name}" would allow it.'
+        )
         # A proof under this cap would mislead, since subsets that score better are known.
         yield from search(problem, Tabu() if method.name == "auto" else method, accepted.variables, found)
     return problem
+
+
+def _accepted(problem: Problem, found: Findings) -> Candidate | None:
+    """The best subset that luck does not explain, or None if the best of all is nowhere near separation."""
+    best = found.best
+    if len(best) <= problem.smallest or survey(problem, best).own.loss > FEW_IN_DOUBT * (
+        problem.width(best) + 1
+    ):
+        return None
+    # A proof passes over the smaller sizes, so their best subsets are looked for here.
+    subsets = {*found.by_size().values(), *_forward_path(problem, len(best))}
+    subsets |= {tuple(other for other in best if other != v) for v in best if problem.free[v]}
+    smaller = [subset for subset in subsets if problem.allows(subset) and len(subset) < len(best)]
+    by_size = {
+        len(candidate.variables): candidate
+        for candidate in sorted(candidates(problem, [*smaller, best]), key=lambda c: (-c.score, c.variables))
+    }
+    smallest, *larger = (by_size[size] for size in sorted(by_size))
+    own = by_size[len(best)]
+    # Short of separation the criterion is trusted, until it has shown that it cannot be.
+    if own.loss > ALL_BUT_NONE * own.columns and beyond_luck(problem, smallest, larger, 0.0) is own:
+        return own
+    return beyond_luck(problem, smallest, larger, STRONG_EVIDENCE)
+
+
+def _forward_path(problem: Problem, size: int) -> list[Variables]:
+    path = [forced_only(problem)]
+    while len(path[-1]) < size - 1:
+        around = survey(problem, path[-1])
+        if not np.isfinite(around.scores[-1].min()):
+            break
+        path.append(around.neighbour(-1, int(around.scores[-1].argmin())))
+    return path

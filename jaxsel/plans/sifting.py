@@ -55,7 +55,7 @@ def sift(problem: Problem, method: Method, start: Variables, found: Findings) ->
     centre, kicks, slots = start, 0, 0
     while True:
         before, starts, agreed = found.score, found.starts, found.agreed
-        slots = max(slots, problem.slots_for(len(problem.columns_of(centre))))
+        slots = max(slots, problem.slots_for(problem.width(centre)))
         variables, width = working_set(problem, centre, slots)
         columns = problem.columns_of(variables)
         parts = tuple(take(part, columns, width, problem.keeps_rows) for part in problem.data.parts)

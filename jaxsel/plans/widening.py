@@ -25,7 +25,9 @@ from jaxsel.survey import survey
 PROBE = Tabu(agreement=3, patience=60)
 
 
-def widen(problem: Problem, method: Method, found: Findings, search: Search) -> Generator[Leg, None, Problem]:
+def widen(
+    problem: Problem, method: Method, found: Findings, search: Search, unchecked: Search
+) -> Generator[Leg, None, Problem]:
     """Raise the cap for as long as a larger subset beats chance, and return the problem with the last cap."""
     while problem.cap is not None and found.scores and not found.cut_short:
         reach = min(int(problem.n[0] / 2), max(3 * problem.cap + 8, problem.cap + int(problem.widths.max())))
@@ -34,18 +36,16 @@ def widen(problem: Problem, method: Method, found: Findings, search: Search) -> 
         wider = problem.but(cap=reach)
         (best,) = candidates(wider, [found.best])
         probe = no_findings(problem)
-        yield from search(_by_surprise(wider, best), PROBE, found.best, probe)
+        yield from unchecked(_by_surprise(wider, best), PROBE, found.best, probe)
         found.evaluations += probe.evaluations
-        larger = [
-            subset for subset in probe.by_size().values() if len(problem.columns_of(subset)) > problem.cap
-        ]
+        larger = [subset for subset in probe.by_size().values() if problem.width(subset) > problem.cap]
         accepted = beyond_luck(wider, best, candidates(wider, larger))
         if probe.cut_short:
             found.stopped = probe.stopped
         if accepted is best:
             break
         problem = problem.but(cap=accepted.columns)
-        if method.climbs or method.name == "auto":
+        if method.climbs:
             found.add({accepted.variables: accepted.score})
         if not probe.cut_short:
             yield from search(problem, method, accepted.variables, found)
@@ -56,7 +56,7 @@ def _promising(problem: Problem, found: Findings) -> bool:
     """Whether to look past the cap. Where that is dear, it takes a sign of more signal."""
     assert problem.cap is not None
     size, free, n = len(found.best), int(problem.free.sum()), problem.n[0]
-    columns = len(problem.columns_of(found.best))
+    columns = problem.width(found.best)
     near = columns >= 0.6 * problem.cap or columns + problem.widths[problem.free].max(initial=0) > problem.cap
     if problem.design.model == "logistic":
         # A deviance is never negative, so past some size the penalty alone loses.

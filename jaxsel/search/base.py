@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from jaxsel.clock import OutOfTime
 from jaxsel.constraints import Mask, Masks
 from jaxsel.objective import Objective, Scores
 
@@ -24,6 +25,10 @@ class Stop(IntEnum):
     CROWDED = 8
     """The best subset nearly fills the objective's slots, so the search goes on with more."""
 
+    @classmethod
+    def cut_by(cls, end: OutOfTime) -> "Stop":
+        return cls.INTERRUPTED if end.interrupted else cls.TIME_LIMIT
+
 
 class Report(NamedTuple):
     """The subsets that a step offers for the record. Those that score infinity are ignored."""
@@ -33,6 +38,8 @@ class Report(NamedTuple):
     evaluations: Int[Array, ""] | int
     ended: Float[Array, " chains"] | None = None
     """The best score of each independent start that ended in this step, and infinity for the rest."""
+    unconverged: Int[Array, ""] | int = 0
+    """How many subsets an exact search could not score. A single one leaves its proof open."""
 
 
 class Progress(NamedTuple):
@@ -51,6 +58,11 @@ class Method:
     name: ClassVar[str] = "custom"
     climbs: ClassVar[bool] = False
     """Whether it ends at a local optimum, and so can search a wide table through working sets."""
+
+    @property
+    def exhausts(self) -> tuple[str, ...]:
+        """The kinds of move that no longer help where it ends. Where it only ranks them, they are checked."""
+        return ("add", "drop", "exchange", "pair") if self.climbs else ()
 
     def init(self, objective: Objective, key: PRNGKeyArray, start: Mask) -> Any:
         """The first state. `start` is a subset to begin from: `objective.forced`, unless more is known."""

@@ -64,7 +64,8 @@ class Branching(Method):
             for stack, masks in zip(state[:2], children, strict=True)
         )
         after = State(kept, allowed, base + promising.sum(dtype=jnp.int32))
-        return after, Report(split.masks.reshape(-1, kept.shape[1]), split.scores.ravel(), taken)
+        masks = split.masks.reshape(-1, kept.shape[1])
+        return after, Report(masks, split.scores.ravel(), taken, unconverged=(~split.converged).sum())
 
     def stop(self, objective: Objective, state: State, progress: Progress) -> Int[Array, ""]:
         spent = jnp.where(progress.step >= self.most_steps, Stop.FINISHED, Stop.NOT_YET)

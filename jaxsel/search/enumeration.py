@@ -63,19 +63,20 @@ class Enumeration(Method):
         number = running_count(objective.free) - 1
         in_tail = objective.free & (number >= objective.free.sum() - self.tail)
         heads = unrank(state, ranks)[:, number] & objective.free & ~in_tail | objective.forced
+        unconverged: Array | int
         if self.tail:
-            scores = block_scores(objective, heads, positions(in_tail, self.tail))
+            scores, unconverged = block_scores(objective, heads, positions(in_tail, self.tail)), 0
         else:
-            scores = objective.score(heads, wanted)[None]
+            fits = objective.measure_all(heads, wanted & objective.feasible(heads))
+            scores, unconverged = fits.score[None], jnp.isnan(fits.value).sum()
 
         leaves, found = self._worth_keeping(
             objective, jnp.where(wanted, scores, jnp.inf), block_sizes(heads, self.tail)
         )
         bits = (leaves // count)[:, None] >> jnp.maximum(running_count(in_tail) - 1, 0) & 1
         masks = heads[leaves % count] | in_tail & (bits == 1)
-        return state._replace(done=jnp.minimum(state.done + count, end)), Report(
-            masks, found, wanted.sum() * 2**self.tail
-        )
+        report = Report(masks, found, wanted.sum() * 2**self.tail, unconverged=unconverged)
+        return state._replace(done=jnp.minimum(state.done + count, end)), report
 
     def stop(self, objective: Objective, state: State, progress: Progress) -> Int[Array, ""]:
         return jnp.where(state.done >= state.before[-1], Stop.PROVEN, Stop.NOT_YET)

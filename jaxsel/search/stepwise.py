@@ -36,6 +36,10 @@ class Stepwise(Method):
     def name(self) -> str:  # type: ignore[override]
         return DIRECTIONS[self.direction]
 
+    @property
+    def exhausts(self) -> tuple[str, ...]:
+        return {"forward": ("add",), "backward": ("drop",), "both": ("add", "drop")}[self.direction]
+
     def check(self) -> None:
         if self.direction not in DIRECTIONS:
             raise ValueError(

@@ -17,6 +17,8 @@ class Folder:
     def __init__(self, path: PathLike, fingerprint: str | None = None) -> None:
         """Open a folder without changing it. With a fingerprint it may be new, but not another job's."""
         self.path, self.header = Path(path).expanduser(), None
+        self.outdated: set[Path] = set()
+        """The files read so far that an earlier release wrote."""
         where = repr(str(path))
         if (self.path / "sweep.json").exists():
             self.header = _read(self.path / "sweep.json", "choose another folder")
@@ -44,6 +46,10 @@ class Folder:
         file = self._file(method, seed)
         return self._record(file) if file.exists() else None
 
+    def is_outdated(self, method: str, seed: int) -> bool:
+        """Of a run that has been found."""
+        return self._file(method, seed) in self.outdated
+
     def records(self) -> Iterator[Record]:
         return (self._record(file) for file in self.path.glob("runs/*.json"))
 
@@ -61,6 +67,7 @@ class Folder:
     def _record(self, file: Path) -> Record:
         saved = _read(file, "remove it to run that seed again")
         formats.check_header(saved, "run", self.fingerprint, repr(str(file)))
+        self.outdated |= {file} if formats.is_outdated(saved) else set()
         record = Record(*(saved[name] for name in Record._fields))
         return record._replace(selected=tuple(record.selected), history=np.array(record.history))
 
@@ -69,7 +76,12 @@ def load_sweep(path: PathLike) -> Sweep:
     """Every run in a folder that `sweep(..., out=path)` wrote, whether or not it finished."""
     folder: Any = Folder(path)
     records = tuple(sorted(folder.records(), key=lambda record: record[:2]))
-    return Sweep(records, folder.header["inputs"], folder.header["same_rows"], len(records))
+    note = (
+        f"An earlier release, whose answers could be wrong, made {len(folder.outdated):,} of these runs. "
+        "Repeat the sweep with this folder to check them."
+    )
+    notes = (note,) if folder.outdated else ()
+    return Sweep(records, folder.header["inputs"], folder.header["same_rows"], len(records), notes)
 
 
 def _read(file: Path, advice: str) -> Any:

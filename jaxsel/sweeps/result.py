@@ -47,6 +47,7 @@ class Sweep:
     same_rows: bool
     """False if each seed drew its own rows, so that scores do not compare between seeds."""
     planned: int
+    notes: tuple[str, ...] = ()
 
     @property
     def complete(self) -> bool:
@@ -139,4 +140,4 @@ class Sweep:
                     f"Share of runs that chose each column{more}",
                     chosen.to_string(float_format="%.2f"),
                 ]
-        return "\n".join(lines)
+        return "\n".join([*lines, *(f"\nNote: {note}" for note in self.notes)])

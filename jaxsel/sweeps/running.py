@@ -1,15 +1,19 @@
 """`sweep`: hands out seeds, and collects and saves their runs."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from typing import Any
 
 from jaxsel.checkpoint import fingerprint
+from jaxsel.clock import THREAD
 from jaxsel.console import Console
 from jaxsel.devices import computing_on, cores, find_devices
+from jaxsel.inheritance import naming_the_way_back, still_stands
 from jaxsel.job import Job
 from jaxsel.methods import label, resolve
+from jaxsel.problem import Problem
 from jaxsel.search.base import Method
 from jaxsel.settings import check_seed, is_whole
 from jaxsel.storage import PathLike
@@ -18,6 +22,10 @@ from jaxsel.sweeps.result import Record, Sweep
 from jaxsel.sweeps.worker import GPU_BATCH, Worker
 
 MOST_SEEDS = 1_000_000
+LOST = (
+    "the executor cancelled the sweep's runs, as Dask does when its scheduler goes away; with out=, the "
+    "finished runs are saved and the same call resumes"
+)
 MOST_THREADS = 8
 """Past this, the driver's share of Python keeps the threads waiting for each other."""
 
@@ -57,21 +65,15 @@ def sweep(
     devices = find_devices(device if executor is None else None)
     job = Job.of(X, y, resample, **options)
     worker, folder = Worker(job, device), None
+    notes: list[str] = []
+    done: dict[tuple[str, int], Record] = {}
     with computing_on(devices[0]):
         worker.problem(seeds[0], devices[0])
         if out is not None:
-            # A run that its time limit ended is finished, so here the limit is one of the settings.
-            folder = Folder(
-                out,
-                fingerprint(job.design, job.settings, job.fraction, job.resample, job.settings.time_limit),
-            )
-    done: dict[tuple[str, int], Record] = {}
-    if folder is not None:
-        saved = (
-            (name, seed, folder.find(label(method), seed)) for name, method in named.items() for seed in seeds
-        )
-        done = {(name, seed): record._replace(method=name) for name, seed, record in saved if record}
-        folder.begin({"inputs": list(job.design.inputs), "same_rows": not job.varies})
+            with naming_the_way_back(options, lambda options: _identify(Job.of(X, y, resample, **options))):
+                folder = Folder(out, _identify(job))
+            done, notes = _resume(folder, named, seeds, lambda seed: worker.problem(seed, devices[0]))
+            folder.begin({"inputs": list(job.design.inputs), "same_rows": not job.varies})
 
     on_cpu = (
         devices[0].platform == "cpu" if device is None or executor is None else str(device).startswith("cpu")
@@ -82,7 +84,9 @@ def sweep(
         window, shared = 4096, worker
         if executor is None:
             threads = max(len(devices), min(cores(), MOST_THREADS) if on_cpu else 1)
-            window, pool = 2 * threads, stack.enter_context(ThreadPoolExecutor(threads))
+            window, pool = 2 * threads, ThreadPoolExecutor(threads, THREAD)
+            # After Ctrl-C a run may be in the midst of a long step, whose result nobody wants.
+            stack.callback(pool.shutdown, wait=False)
             stack.callback(setattr, worker, "stopping", True)
         else:
             pool, shared = executor, _send_once(executor, worker)  # type: ignore[assignment]
@@ -96,10 +100,36 @@ def sweep(
                 done[name, record.seed] = record
                 console.show(lambda: f"{len(done):,} of {planned:,} runs")
     records = tuple(done[name, seed] for name in named for seed in seeds if (name, seed) in done)
-    result = Sweep(records, job.design.inputs, not job.varies, planned)
+    result = Sweep(records, job.design.inputs, not job.varies, planned, tuple(notes))
     if folder is not None and records:
         folder.write_tables(result)
     return result
+
+
+def _identify(job: Job) -> str:
+    # A run that its time limit ended is finished, so here the limit is one of the settings.
+    return fingerprint(job.design, job.settings, job.fraction, job.resample, job.settings.time_limit)
+
+
+def _resume(
+    folder: Folder, named: dict[str, Method], seeds: list[int], problem: Callable[[int], Problem]
+) -> tuple[dict[tuple[str, int], Record], list[str]]:
+    """The saved runs, less those of an earlier release that fail today's check; and a note on those."""
+    done, verdicts = {}, []
+    for (name, method), seed in itertools.product(named.items(), seeds):
+        if (record := folder.find(label(method), seed)) is None:
+            continue
+        if folder.is_outdated(label(method), seed):
+            verdicts.append(still_stands(problem(seed), method, record.selected, record.score))
+            if not verdicts[-1]:
+                continue
+            folder.save(label(method), record)
+        done[name, seed] = record._replace(method=name)
+    note = (
+        f"An earlier release had made {len(verdicts):,} of these runs: {sum(verdicts):,} passed a check, and "
+        f"{len(verdicts) - sum(verdicts):,} had to be redone, since their answers could be wrong."
+    )
+    return done, [note] if verdicts else []
 
 
 def _finished(
@@ -115,8 +145,10 @@ def _finished(
             if not pending:
                 return
             ended, pending = wait(pending, 0.2, FIRST_COMPLETED)
-            for task in sorted(ended, key=lambda task: task.exception() is not None):
+            for task in sorted(ended, key=lambda task: task.cancelled() or task.exception() is not None):
                 limit = window
+                if task.cancelled():
+                    raise ConnectionError(LOST)
                 yield from task.result()
     finally:
         for task in pending:

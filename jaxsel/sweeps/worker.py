@@ -73,7 +73,8 @@ def _lanes(problem: Problem, method: Method) -> int:
 
 def _record(name: str, method: Method, run: Run) -> Record:
     problem, found = run.answer
-    best = conclude(problem, method, found, run.seed, run.seconds)
+    with run.timed():
+        best = conclude(problem, method, found, run.seed)
     history = np.array([row[:3] for row in best.improvements], float)
-    outcome = best.evaluations, best.seconds, best.optimal, best.stopped, best.criterion, best.device
+    outcome = best.evaluations, run.seconds, best.optimal, best.stopped, best.criterion, best.device
     return Record._make((name, run.seed, *best.ranking[0], *outcome, history))

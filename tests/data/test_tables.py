@@ -208,7 +208,7 @@ def test_too_many_levels_or_indicators_are_refused(monkeypatch):
     X, y = np.arange(9000).reshape(-1, 1), np.arange(9000.0)
     with pytest.raises(ValueError, match="3,000 levels and the limit is 2,000"):
         prepare(X % 3000, y, categorical=0, pool=False)
-    monkeypatch.setattr(limits, "physical_memory", lambda: 1e8)
+    monkeypatch.setattr(limits, "memory_limit", lambda: 1e8)
     with pytest.raises(ValueError, match=r"9,000 rows by 999 encoded columns.*exclude="):
         prepare(X % 1000, y, categorical=0)
 

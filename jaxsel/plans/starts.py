@@ -1,0 +1,91 @@
+"""Subsets that the host can work out by itself: where searches start, and what stands in if none could."""
+
+import time
+
+import numpy as np
+
+from jaxsel.findings import Variables
+from jaxsel.models.elimination import REDUNDANT, null_space, whiten
+from jaxsel.models.standardise import gram_of
+from jaxsel.plans.legs import forced_only
+from jaxsel.problem import MOST_FITTED, Problem
+
+HURRIED = 0.2
+"""Seconds that `stopgap` spends on variables that no constraint asks for."""
+
+
+def opening(problem: Problem) -> Variables:
+    """Where the full model can be fitted, the variables that pay their way in it.
+
+    They show how many slots the search needs, and reach optima whose variables help only together.
+    """
+    train, n = problem.data.parts[0], problem.n[0]
+    small = problem.most_columns < 32 or problem.settings.size is not None
+    if (
+        small
+        or train.gram is None
+        or problem.usable_columns > n / 2
+        or problem.criterion.kind != "information"
+    ):
+        return forced_only(problem)
+    columns = problem.columns_of(np.flatnonzero(problem.forced | problem.free))
+    inverse = np.linalg.inv(gram_of(train, columns) + 1e-9 * np.eye(len(columns)))
+    coef = inverse @ train.xy[columns]
+    gains = coef**2 / inverse.diagonal() / max(1 - coef @ train.xy[columns], 1e-8) * (n - len(columns))
+    gains = np.bincount(problem.design.owner[columns], gains, len(problem.widths))
+    pays = gains > problem.widths * (problem.criterion.per_column[0] + 2 * (problem.name == "ebic"))
+    opening = np.flatnonzero(pays | problem.forced)
+    return (
+        tuple(opening.tolist())
+        if problem.widths[opening].sum() <= problem.most_columns
+        else forced_only(problem)
+    )
+
+
+def full_model(problem: Problem) -> Variables:
+    """Every variable, less those that add nothing to the others. As in R's `step`, the last go first."""
+    if problem.usable_columns > min(problem.n[0] - 2, MOST_FITTED):
+        raise ValueError(
+            f"backward selection starts from the full model, and {problem.usable_columns:,} columns on "
+            f'{problem.n[0]:,.0f} training rows are too many to fit: use method="forward" or method="auto"'
+        )
+    variables = np.flatnonzero(problem.forced | problem.free)
+    while True:
+        columns = problem.columns_of(variables)
+        null, owners = null_space(gram_of(problem.data.parts[0], columns)), problem.design.owner[columns]
+        # A variable adds nothing if the dependencies reach each of its columns.
+        idle = (
+            variable
+            for variable in variables[problem.free[variables]][::-1]
+            if np.linalg.matrix_rank(null[owners == variable], 1e-5) == problem.widths[variable]
+        )
+        if not null.size or (last := next(idle, None)) is None:
+            return tuple(variables.tolist())
+        variables = variables[variables != last]
+
+
+def stopgap(problem: Problem) -> Variables:
+    """Forward selection by least squares, with nothing to compile, for when time ran out too soon."""
+    train, owner, n = problem.data.parts[0], problem.design.owner, problem.n[0]
+    price = problem.criterion.per_column[0] + 2 * np.log(len(problem.widths)) * (problem.name == "ebic")
+    gradient, variance, unexplained = train.xy.copy(), train.diagonal.copy(), 1.0
+    basis, deadline = np.zeros((0, len(gradient))), time.perf_counter() + HURRIED
+    subset = entering = forced_only(problem)
+    while True:
+        columns = problem.columns_of(entering)
+        cross = train.cross(columns) - basis[:, columns].T @ basis
+        root = whiten(cross[:, columns]).T
+        rows, along = root @ cross, root @ gradient[columns]
+        basis, unexplained = np.vstack([basis, rows]), unexplained - along @ along
+        gradient, variance = gradient - along @ rows, variance - (rows**2).sum(axis=0)
+
+        shares = np.where(variance > REDUNDANT, gradient**2 / np.maximum(variance, REDUNDANT), -np.inf)
+        profits = (
+            n * np.bincount(owner, shares[: len(owner)]) / max(unexplained, 1e-9) - price * problem.widths
+        )
+        profits[~problem.free | (problem.width(subset) + problem.widths > problem.most_columns)] = -np.inf
+        entering = (int(profits.argmax()),)
+        wanted = profits.max() > 0 and len(subset) < problem.largest and time.perf_counter() < deadline
+        if profits.max() == -np.inf or not (wanted or len(subset) < problem.smallest):
+            return subset
+        subset = tuple(sorted(subset + entering))
