@@ -1,36 +1,24 @@
 """`select`, `score` and `make_objective`."""
 
-import time
 from collections.abc import Callable, Mapping
-from contextlib import closing
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 
-from jaxsel import checkpoint as checkpoints
-from jaxsel.clock import Clock
-from jaxsel.conclusion import conclude
-from jaxsel.console import Console
 from jaxsel.criteria import Fit
 from jaxsel.devices import computing_on, find_devices
-from jaxsel.driver import Run, drive
-from jaxsel.inheritance import inheritance_note, inherited_subsets, naming_the_way_back, vetted
 from jaxsel.job import Job
-from jaxsel.methods import label, resolve
+from jaxsel.methods import resolve
 from jaxsel.objective import Objective
-from jaxsel.plans.choosing import plan
 from jaxsel.problem import slots_holding
 from jaxsel.result import Selection
 from jaxsel.scoring import score_masks
 from jaxsel.search.base import Method
 from jaxsel.settings import check_seed
+from jaxsel.single import search_once
 from jaxsel.storage import PathLike
-
-SAVE_SECONDS = 2.0
-REVIEW_SHARE, REVIEW_SECONDS = 0.1, 4.0
-"""The lesser of these is kept back from a time limit, to compile and run the review of the winner."""
 
 
 def select(
@@ -100,72 +88,32 @@ def select(
     Raises:
         ValueError: For bad input, with the cause.
     """
-    started = time.perf_counter()
-    method, seed, device = resolve(method), check_seed(seed), find_devices(device)[0]
-    options = {
-        "model": model,
-        "criterion": criterion,
-        "size": size,
-        "validation": validation,
-        "validation_weight": validation_weight,
-        "include": include,
-        "exclude": exclude,
-        "categorical": categorical,
-        "groups": groups,
-        "weights": weights,
-        "weight_kind": weight_kind,
-        "positive": positive,
-        "priors": priors,
-        "missing": missing,
-        "pool": pool,
-        "top": top,
-        "time_limit": time_limit,
-        "stop_at": stop_at,
-    }
-    job = Job.of(X, y, **options)
-
-    def identify(job: Job) -> str:
-        return checkpoints.fingerprint(job.rows(seed), job.settings, label(method), seed, device.platform)
-
-    with computing_on(device):
-        problem, saved, identity = job.problem(seed, device), None, ""
-        if checkpoint is not None:
-            with naming_the_way_back(options, lambda options: identify(Job.of(X, y, **options))):
-                saved = vetted(problem, checkpoints.load(checkpoint, identity := identify(job)))
-        console = Console(progress, saving=checkpoint is not None)
-        clock, searching = (
-            Clock(lambda: console.signal is not None),
-            plan(problem, method, inherited_subsets(saved)),
-        )
-        run = Run(
-            searching, seed, time_limit, time.perf_counter() - started, saved, clock, checkpoint is not None
-        )
-        run.search_until -= min(REVIEW_SHARE * (time_limit or 0), REVIEW_SECONDS)
-        next_save = 0.0
-
-        def save() -> None:
-            # Until it has taken a step, a resumed run knows less than its file does.
-            if checkpoint is not None and not run.owes_a_step:
-                about = {"device": device.device_kind, "seed": seed}
-                checkpoints.save(checkpoint, run.snapshot(), identity, about)
-
-        def watch(run: Run) -> bool:
-            nonlocal next_save
-            if run.seconds >= next_save:
-                save()
-                next_save = run.seconds + SAVE_SECONDS
-            console.show(lambda: _progress_line(run, problem.name))
-            return console.signal is not None
-
-        with console, closing(clock):
-            (run,) = drive([run], 1, watch)
-            save()
-            ended, found = run.answer
-            found.notes += [inheritance_note(problem)] if run.inherited else []
-            with clock.running(run.deadline - run.seconds):
-                best = conclude(ended, method, found, seed)
-    seconds = time.perf_counter() - started + (saved.seconds if saved else 0.0)
-    return replace(best, seconds=seconds, stopped=best.stopped if console.signal is None else "interrupted")
+    job_with = partial(
+        Job.of,
+        X,
+        y,
+        model=model,
+        criterion=criterion,
+        size=size,
+        validation=validation,
+        validation_weight=validation_weight,
+        include=include,
+        exclude=exclude,
+        categorical=categorical,
+        groups=groups,
+        weights=weights,
+        weight_kind=weight_kind,
+        positive=positive,
+        priors=priors,
+        missing=missing,
+        pool=pool,
+        top=top,
+        time_limit=time_limit,
+        stop_at=stop_at,
+    )
+    return search_once(
+        job_with, resolve(method), check_seed(seed), find_devices(device)[0], checkpoint, progress
+    )
 
 
 def score(X: Any, y: Any, masks: Any, *, seed: int = 0, device: Any = None, **options: Any) -> np.ndarray:
@@ -189,12 +137,3 @@ def make_objective(X: Any, y: Any, *, seed: int = 0, device: Any = None, **optio
     with computing_on(device):
         problem = Job.of(X, y, **options).problem(check_seed(seed), device)
         return jax.device_put(problem.objective(slots_holding(problem.most_columns)), device)
-
-
-def _progress_line(run: Run, criterion: str) -> str:
-    findings = (run.leg.overall, run.leg.findings)
-    best = min(found.score for found in findings) * (-1 if criterion == "accuracy" else 1)
-    scored = sum(found.evaluations for found in findings)
-    return (
-        f"{run.leg.method.name}: best {criterion} {best:.8g} after {scored:,} subsets and {run.seconds:.0f} s"
-    )

@@ -48,7 +48,7 @@ def branch(objective: Objective, kept: Mask, allowed: Mask, wanted: Bool[Array, 
     slots = objective.gather(allowed)
     owners = slots.columns if objective.owner is None else objective.owner[slots.columns]
     same = None if objective.owner is None else owners[:, None] == owners
-    factor, coef, unexplained = regress(train, slots)
+    factor, coef, unexplained = regress(train, slots, model.aliased)
     costs = nested.drop_costs(factor, coef, slots.filled, same)
 
     leads = slots.filled & (owners != jnp.append(-1, owners[:-1]))
@@ -82,7 +82,7 @@ def branch(objective: Objective, kept: Mask, allowed: Mask, wanted: Bool[Array, 
     # Rows are the branches and columns the sizes, so a branch's subsets hold `extra` undecided variables.
     extra = index - index[:, None]
     columns = index[None, :] - objective.overlap
-    if objective.widths is not None and not objective.aliased:
+    if objective.widths is not None and not model.aliased:
         widths = jnp.where(leads, objective.widths[owners], 0)[by_place]
         columns = (jnp.cumsum(widths) - widths)[:, None] + extra
     if objective.closed_form:

@@ -50,9 +50,9 @@ class Clock:
         if now >= min(self._deadline, self._last_call):
             raise OutOfTime(interrupted=self._last_call < float("inf"))
 
-    def call(self, function: Callable[[], T]) -> T:
+    def call(self, function: Callable[[], T], brief: bool = False) -> T:
         self.check()
-        if self._thread is None:
+        if brief or self._thread is None:
             return function()
         future: Future[T] = self._thread.submit(function)
         while not wait([future], _POLL).done:

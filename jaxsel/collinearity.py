@@ -33,7 +33,7 @@ def too_collinear(problem: Problem, subset: Variables) -> Collinear:
         [c for c in np.searchsorted(design.owner, variables).tolist() if c not in design.levels], int
     )
     gram = gram_of(train, columns)
-    null = null_space(gram)[:, :MOST_SUSPECTS]
+    null = null_space(gram, problem.aliased)[:, :MOST_SUSPECTS]
     if not null.size:
         return Collinear()
 

@@ -1,15 +1,20 @@
 """Where a search runs, and under which JAX settings."""
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import jax
+from threadpoolctl import ThreadpoolController
 
 from jaxsel.forks import refuse_if_forked
 
 Device = Any
+
+_blas_lock, _blas_limits = threading.Lock(), list[Any]()
 
 
 def find_devices(device: str | Device | None) -> list[Device]:
@@ -45,6 +50,26 @@ def computing_on(device: Device) -> Iterator[None]:
         jax.debug_infs(False),
     ):
         yield
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep NumPy's BLAS from waking its threads, which spin for a while after each product and so take the
+    cores from XLA's. The limit is the process's, so of several calls at once the last to end lifts it."""
+    with _blas_lock:
+        _blas_limits.append(_blas_limits[0] if _blas_limits else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limit = _blas_limits.pop()
+            if not _blas_limits:
+                limit.restore_original_limits()
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def is_accelerator(device: Device) -> bool:

@@ -31,11 +31,11 @@ def is_outdated(saved: dict[str, Any]) -> bool:
 
 
 class OtherJob(ValueError):
-    """A stored file is of another job. If it is outdated, `fingerprint` is its own."""
+    def __init__(self, what: str, outdated_fingerprint: str | None = None) -> None:
+        self.what, self.outdated_fingerprint = what, outdated_fingerprint
 
-    def __init__(self, message: str, fingerprint: Any = None) -> None:
-        super().__init__(message)
-        self.fingerprint = fingerprint
+    def __str__(self) -> str:
+        return f"{self.what} of other data or settings; choose another path or remove it"
 
 
 def check_header(saved: Any, kind: str, fingerprint: str | None, where: str) -> None:
@@ -45,5 +45,4 @@ def check_header(saved: Any, kind: str, fingerprint: str | None, where: str) -> 
     if saved["format"] > (latest := FORMATS[kind]):
         raise ValueError(f"{where} has format {saved['format']}, and this jaxsel reads {latest}: upgrade it")
     if fingerprint is not None and saved.get("fingerprint") != fingerprint:
-        message = f"{where} holds a {kind} of other data or settings; choose another path or remove it"
-        raise OtherJob(message, saved.get("fingerprint") if is_outdated(saved) else None)
+        raise OtherJob(f"{where} holds a {kind}", saved.get("fingerprint") if is_outdated(saved) else None)

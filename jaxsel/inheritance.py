@@ -27,31 +27,40 @@ EARLIER_DEFAULTS = {"missing": "drop-rows", "pool": False, "weight_kind": "frequ
 
 
 @contextmanager
-def naming_the_way_back(options: dict[str, Any], identify: Callable[[dict[str, Any]], str]) -> Iterator[None]:
-    """If a stored job differs only by today's defaults, say which options resume it."""
+def naming_the_way_back(identify: Callable[..., str]) -> Iterator[None]:
+    """If a stored job differs only by today's defaults, say which options resume it.
+
+    `identify` gives the job's fingerprint with the options that it is given.
+    """
     try:
         yield
     except OtherJob as refusal:
-        for count in range(1, len(EARLIER_DEFAULTS) + 1 if refusal.fingerprint else 0):
-            for changes in map(dict, itertools.combinations(EARLIER_DEFAULTS.items(), count)):
-                with suppress(ValueError):
-                    if identify(options | changes) == refusal.fingerprint:
-                        break
-            else:
-                continue
-            wanted = " and ".join(f"{name}={value!r}".replace("'", '"') for name, value in changes.items())
-            raise ValueError(
-                f"{str(refusal).partition(' of other data')[0]} that an earlier release began under other "
-                f"defaults; resume it with {wanted}, or choose another path to start afresh"
-            ) from None
+        fewest_first = (
+            dict(changes)
+            for count in range(1, len(EARLIER_DEFAULTS) + 1)
+            for changes in itertools.combinations(EARLIER_DEFAULTS.items(), count)
+        )
+        for changes in fewest_first if refusal.outdated_fingerprint else ():
+            if _or_none(identify, changes) == refusal.outdated_fingerprint:
+                wanted = " and ".join(
+                    f"{name}={value!r}".replace("'", '"') for name, value in changes.items()
+                )
+                raise ValueError(
+                    f"{refusal.what} that an earlier release began under other defaults; resume it with "
+                    f"{wanted}, or choose another path to start afresh"
+                ) from None
         raise
+
+
+def _or_none(identify: Callable[..., str], changes: dict[str, Any]) -> str | None:
+    with suppress(ValueError):
+        return identify(**changes)
+    return None
 
 
 def scored_alike(problem: Problem) -> bool:
     """Whether the earlier releases gave every subset of this problem the score that it has today."""
-    return problem.design.model != "logistic" and not (
-        problem.grouped and problem.forced.any() and problem.aliased
-    )
+    return problem.design.model != "logistic" and not (problem.forced.any() and problem.aliased)
 
 
 def vetted(problem: Problem, saved: Snapshot | None) -> Snapshot | None:

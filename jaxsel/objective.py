@@ -72,8 +72,6 @@ class Objective(Constraints):
     overlap: Int[Array, ""]
     """By how much the included variables' count exceeds their rank, if it does."""
     slots: int = static()
-    aliased: bool = static()
-    """Whether some columns depend exactly on others."""
     accelerated: bool = static()
 
     @property
@@ -102,7 +100,7 @@ class Objective(Constraints):
         rows = sum(len(part.y) for part in parts)
         if not self.model.closed_form:
             return 2e-5 + rows * (k * k * 4e-11 + k * 1e-9 + 3e-8)
-        work = k * k * 2e-9 * (2 if self.aliased and self.owner is not None else 1) + 5e-7
+        work = k * k * 2e-9 * (2 if self.model.aliased else 1) + 5e-7
         return work + rows * k * ((k * 4e-11 if parts[0].gram is None else 0) + 1e-9 * self.model.counts_hits)
 
     @property
@@ -262,7 +260,7 @@ class Objective(Constraints):
 
     def sound(self, slots: Slots, factor: Factor) -> Bool[Array, ""]:
         """Whether every variable adds something, or is included. Some of its columns may add nothing."""
-        if self.owner is None or not self.aliased:
+        if self.owner is None or not self.model.aliased:
             return (factor.kept == slots.filled).all()
         owners = self.owner[slots.columns]
         return (adds_something(factor, slots.filled, owners[:, None] == owners) | self.forced[owners]).all()

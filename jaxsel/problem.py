@@ -22,7 +22,6 @@ from jaxsel.models.elimination import whiten
 from jaxsel.models.lda import Discriminant
 from jaxsel.models.linear import Linear
 from jaxsel.models.logistic import Logistic
-from jaxsel.models.pairs import sketch
 from jaxsel.models.standardise import gram_of, standardise
 from jaxsel.objective import Objective
 from jaxsel.settings import Settings
@@ -123,23 +122,22 @@ class Problem:
         """How many columns these variables have."""
         return int(self.widths[list(subset)].sum()) if self.grouped else len(subset)
 
-    def independent(self, variables: Sequence[int] | np.ndarray) -> np.ndarray:
-        """For each of these variables' columns, whether it adds something to those before it."""
-        return whiten(gram_of(self.data.parts[0], self.columns_of(variables))).diagonal() > 0
+    def whitening(self, columns: np.ndarray) -> np.ndarray:
+        """The matrix that makes these columns orthonormal, with zeros for those that add nothing."""
+        return whiten(gram_of(self.data.parts[0], columns), aliased=self.aliased)
 
     @cached_property
     def aliased(self) -> bool:
-        """Whether some of the columns depend on the others, or nearly."""
+        """Whether some variable has several columns, and some column depends on the others, or nearly."""
         train = self.data.parts[0]
-        if train.gram is None or self.usable_columns >= len(self.design.y):
-            return True
+        if not self.grouped or train.gram is None or self.usable_columns >= len(self.design.y):
+            return self.grouped
         rotation = whiten(gram_of(train, self.columns_of(np.flatnonzero(self.forced | self.free))))
         return bool((rotation.diagonal() == 0).any() or (rotation**2).sum(axis=1).max(initial=0) > 1e9)
 
     @cached_property
-    def sketches(self) -> np.ndarray | None:
-        """Of the columns, where there is no Gram matrix to tell their correlations."""
-        return sketch(self.data.parts[0]) if self.data.parts[0].gram is None else None
+    def _forced_rank(self) -> int:
+        return int((self.whitening(self.columns_of(np.flatnonzero(self.forced))).diagonal() > 0).sum())
 
     def objective(self, slots: int) -> Objective:
         """Over all the variables."""
@@ -160,7 +158,7 @@ class Problem:
             return Linear(parts, variance)
         share = self.data.y_centre
         odds = math.log(share / (1 - share)) * (self.settings.priors == "empirical")
-        return Discriminant(parts, variance, self.counts_hits, share, odds)
+        return Discriminant(parts, variance, self.counts_hits, positive_share=share, prior_log_odds=odds)
 
     def assemble(self, model: Model, variables: np.ndarray, slots: int) -> Objective:
         """The objective of a model of these variables' columns, which scores as it would among them all."""
@@ -182,13 +180,13 @@ class Problem:
             "owner": None if owner is None else padded(owner, length - 1, columns),
             "widths": None if owner is None else padded(widths),
             "ceiling": np.full(slots, np.inf),
-            "overlap": np.int32(
-                max(self.forced.sum() - self.independent(np.flatnonzero(self.forced)).sum(), 0)
-            ),
+            "overlap": np.int32(max(self.forced.sum() - self._forced_rank, 0)),
         }
-        aliased = self.grouped and self.aliased
-        arrays |= {"model": model, "criterion": self.criterion_up_to(slots)}
-        objective = Objective(**arrays, slots=slots, aliased=aliased, accelerated=self.accelerated)
+        arrays |= {
+            "model": replace(model, aliased=self.aliased),  # type: ignore[type-var]
+            "criterion": self.criterion_up_to(slots),
+        }
+        objective = Objective(**arrays, slots=slots, accelerated=self.accelerated)
         # On a CPU, passing small NumPy arrays at each call is quicker than placing them once.
         return jax.device_put(objective) if self.accelerated else objective
 
@@ -256,7 +254,7 @@ class Problem:
             )
         # A factor may overlap with the other included variables: the penalty then counts their rank.
         single = np.flatnonzero(self.forced & (self.widths == 1))
-        if idle := single[~self.independent(single)].tolist():
+        if idle := single[self.whitening(self.columns_of(single)).diagonal() == 0].tolist():
             names = listing([self.design.variable_name(variable) for variable in idle])
             raise ValueError(f"include= names {names}, which adds nothing to the other included variables")
         if self.name == "ebic" and not sized and columns > n / 2:

@@ -1,17 +1,17 @@
 """The winner's coefficients on the user's own scale, and its fit again from the rows."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxsel.devices import one_blas_thread
 from jaxsel.findings import Variables
 from jaxsel.models.base import Statistics
-from jaxsel.models.elimination import whiten
 from jaxsel.models.least_squares import TIE
 from jaxsel.models.linear import EXACT_FIT, Validation
 from jaxsel.models.logistic import with_intercept
 from jaxsel.models.newton import newton
-from jaxsel.models.standardise import gram_of
 from jaxsel.problem import Problem
 from jaxsel.separation import separating, stabilised
 
@@ -34,16 +34,32 @@ class Refit(NamedTuple):
 
 def refit(problem: Problem, subset: Variables) -> Refit:
     """All on the host, so that a result needs no compilation once time has run out."""
+    last = problem.memo.get("refit")
+    if last is None or last[0] != subset:
+        # A computation that ran out of time may still hold a core, and BLAS's threads would wait for it.
+        with one_blas_thread():
+            last = problem.memo["refit"] = subset, _refit(problem, subset)
+    return last[1]
+
+
+def refit_seconds(problem: Problem) -> float:
+    """Roughly, for a subset of a dozen columns."""
+    return len(problem.design.y) * (1.5e-6 if problem.design.model == "logistic" else 3e-7)
+
+
+def _refit(problem: Problem, subset: Variables) -> Refit:
     design, data, columns = problem.design, problem.data, problem.columns_of(subset)
     model: Any = problem.model_on_host(data.parts)
-    root = whiten(gram_of(data.parts[0], columns))
+    root = problem.whitening(columns)
     kept, exact = root.diagonal() > 0, False
     coef = root @ (data.parts[0].xy[columns] @ root)
     if design.model == "logistic":
         rows = [with_intercept(part, np.append(columns[kept], -1)) for part in data.parts]
-        end = newton(data.parts[0], rows[0], _start(problem, subset, np.append(kept, True)))
+        end = newton(data.parts[0], rows[0], _start(problem, subset, kept, rows[0]))
         statistics, names = model.statistics(end, rows), separating(problem, columns[kept], end)
-        final = stabilised(problem, columns[kept], names) if names else end.coef + end.step
+        final = (
+            stabilised(problem, columns[kept], names, statistics.loss[0]) if names else end.coef + end.step
+        )
         coef[kept], factor, offset = final[:-1], 1.0, final[-1]
         slopes, fitted = data.apply(design.x, columns, coef)
     else:
@@ -72,12 +88,16 @@ def refit(problem: Problem, subset: Variables) -> Refit:
     )
 
 
-def _start(problem: Problem, subset: Variables, kept: np.ndarray) -> np.ndarray:
-    """The search's own coefficients, if they are at hand."""
-    last = problem.memo.get("survey")
-    if last is None or last.subset != subset:
-        return np.zeros(kept.sum())
-    return np.append(last.own.fitted.coef[: len(kept) - 1], last.own.fitted.coef[-1])[kept]
+def _start(problem: Problem, subset: Variables, kept: np.ndarray, x: Any) -> np.ndarray:
+    """The search's own coefficients if they are at hand; else, on a tall table, those of some of the rows."""
+    last, train = problem.memo.get("survey"), problem.data.parts[0]
+    if last is not None and last.subset == subset:
+        return np.append(last.own.fitted.coef[: len(kept)][kept], last.own.fitted.coef[-1])
+    start, y, weights = np.zeros(len(x)), train.y[::16], train.weights[::16]
+    if len(y) > 200 * len(x) and y.min() < 0 < y.max():
+        end = newton(replace(train, y=y, weights=weights / weights.sum()), x[:, ::16].copy(), start)
+        return start if end.separated else np.asarray(end.coef)
+    return start
 
 
 def _auc(odds: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> float | None:

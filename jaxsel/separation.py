@@ -7,7 +7,7 @@ import numpy as np
 from jaxsel.findings import Variables
 from jaxsel.models.elimination import null_space
 from jaxsel.models.logistic import with_intercept
-from jaxsel.models.newton import SETTLED, newton
+from jaxsel.models.newton import SETTLED, newton, respond
 from jaxsel.problem import Problem
 
 PRIOR_VARIANCE = 100.0
@@ -35,11 +35,11 @@ def separating(problem: Problem, columns: np.ndarray, end: Any) -> Variables:
     x = design.x[np.ix_(rows[~settled], columns)].astype(np.float64)
     x -= x[0].copy()
     x /= np.maximum(np.linalg.norm(x, axis=0), 1e-300)
-    return tuple(np.unique(owners[(np.abs(null_space(x.T @ x)) > 1e-5).any(axis=1)]).tolist())
+    return tuple(np.unique(owners[(np.abs(null_space(x.T @ x, aliased=True)) > 1e-5).any(axis=1)]).tolist())
 
 
-def stabilised(problem: Problem, columns: np.ndarray, variables: Variables) -> np.ndarray:
-    """The coefficients and the intercept, with a weak ridge on these variables alone."""
+def stabilised(problem: Problem, columns: np.ndarray, variables: Variables, limit: float) -> np.ndarray:
+    """The coefficients and the intercept, with a weak ridge on these variables alone. `limit` is the loss."""
     design, train = problem.design, problem.data.parts[0]
     x, ridge = with_intercept(train, np.append(columns, -1)), np.zeros(len(columns) + 1)
     for at in np.flatnonzero(np.isin(design.owner[columns], variables)):
@@ -47,5 +47,10 @@ def stabilised(problem: Problem, columns: np.ndarray, variables: Variables) -> n
         # A wild value inflates the deviation, and would so make the ridge strong.
         spread = 0.0 if columns[at] in design.levels else np.median(np.abs(values - np.median(values)))
         ridge[at] = (min(10 * spread, 1.0) or 1.0) ** 2 / (PRIOR_VARIANCE * problem.n[0])
-    end = newton(train, x, np.zeros(len(x)), ridge=ridge)
-    return np.asarray(end.coef + end.step)
+    while True:
+        end = newton(train, x, np.zeros(len(x)), ridge=ridge)
+        # A separated row may need a vast coefficient, to offset a wild value in another column.
+        cost = problem.n[0] * respond(train, end.log_odds).deviance - limit
+        if limit == 0 or cost < 1 or ridge.max() < 1e-30:
+            return np.asarray(end.coef + end.step)
+        ridge /= 100

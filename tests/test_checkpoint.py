@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import jaxsel
-from jaxsel import api, driver
+from jaxsel import driver, single
 from jaxsel.plans import choosing
 from tests import oracles
 
@@ -73,15 +73,15 @@ def test_sigterm_saves_and_exits_and_a_rerun_resumes(monkeypatch, tmp_path):
 
 def test_a_search_of_several_legs_resumes_from_any_chunk(monkeypatch, tmp_path):
     wide, y = oracles.problem(n=300, p=3000)
-    snapshots, save = [], api.checkpoints.save
+    snapshots, save = [], single.checkpoints.save
 
     def keep(path, *arguments):
         save(path, *arguments)
         snapshots.append(path.read_bytes())
 
     with monkeypatch.context() as patch:
-        patch.setattr(api, "SAVE_SECONDS", 0)
-        patch.setattr(api.checkpoints, "save", keep)
+        patch.setattr(single, "SAVE_SECONDS", 0)
+        patch.setattr(single.checkpoints, "save", keep)
         expected = jaxsel.select(wide, y, checkpoint=tmp_path / "whole")
     assert len(json.loads(np.load(tmp_path / "whole")["header"].tobytes())["legs"]) > 1
     for snapshot in snapshots:
@@ -99,9 +99,9 @@ def test_a_proof_that_ran_out_of_time_resumes_without_a_limit(tmp_path, monkeypa
 def test_after_sigkill_a_rerun_gives_the_uninterrupted_result(tmp_path):
     script = f"""
 import os, signal, jaxsel
-from jaxsel import api, driver
+from jaxsel import driver, single
 from tests import oracles
-api.SAVE_SECONDS, advance, chunks = 0, driver._advance, iter(range(99))
+single.SAVE_SECONDS, advance, chunks = 0, driver._advance, iter(range(99))
 driver._advance = lambda *a: os.kill(os.getpid(), signal.SIGKILL) if next(chunks) == 3 else advance(*a)
 jaxsel.select(*oracles.problem(), method=jaxsel.{LONG!r}, checkpoint={str(tmp_path / "search")!r})
 """

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import Executor, Future
 from pathlib import Path
 
 import numpy as np
@@ -167,3 +168,43 @@ def test_a_killed_dask_worker_loses_nothing(monkeypatch, tmp_path):
 def test_a_bad_option_is_named(changes):
     with pytest.raises(ValueError, match=f"{next(iter(changes))}="):
         jaxsel.sweep(X, Y, **changes)
+
+
+def test_an_executor_that_cancels_its_work_gives_an_error_and_loses_no_finished_run(tmp_path):
+    class Failing(Executor):
+        """As Dask's does when its scheduler has gone."""
+
+        def submit(self, function, *arguments):
+            future = Future()
+            if 0 in arguments[3]:
+                future.set_result(function(*arguments))
+            else:
+                future.cancel()
+                future.set_running_or_notify_cancel()
+            return future
+
+    with pytest.raises(ConnectionError, match="scheduler"):
+        jaxsel.sweep(X, Y, seeds=12, methods=[BARE], executor=Failing(), out=tmp_path, device="cpu")
+    assert jaxsel.load_sweep(tmp_path).runs["seed"].tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_is_refused_only_if_its_parent_has_used_jax():
+    script = """
+def in_a_child():
+    if (child := os.fork()) == 0:
+        signal.alarm(100)
+        try:
+            print(jaxsel.select(X, y).selected, flush=True)
+        except RuntimeError as error:
+            print(error, flush=True)
+        os._exit(0)
+    os.waitpid(child, 0)
+import jax
+in_a_child()
+jax.numpy.ones(1)
+in_a_child()
+"""
+    before, after = python(script).stdout.splitlines()
+    assert before == str(jaxsel.select(X, Y).selected)
+    assert 'get_context("spawn")' in after

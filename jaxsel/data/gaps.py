@@ -104,4 +104,4 @@ def _column_sums(x: np.ndarray) -> np.ndarray:
     if x.dtype.kind != "f":
         return np.zeros(x.shape[1])
     with np.errstate(all="ignore"):
-        return np.ones(len(x), x.dtype) @ x if x.flags.forc else x.sum(axis=0)
+        return np.einsum("ij->j", x)

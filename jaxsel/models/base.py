@@ -101,6 +101,10 @@ class Model(Protocol):
     @property
     def counts_hits(self) -> bool: ...
 
+    @property
+    def aliased(self) -> bool:
+        """Whether variables of several columns depend exactly on others, so that ranks must be counted."""
+
     def fit(self, slots: Slots, start: Float[Array, " K"], wanted: Bool[Array, ""]) -> Fitted:
         """Fit one subset. An iterative model begins at `start`, and does no work unless `wanted`."""
 

@@ -15,6 +15,9 @@ from jaxtyping import Array, Bool, Float, Int
 
 REDUNDANT = 1e-11
 """A column adds nothing when others leave less than this share of its variance unexplained."""
+BLURRED = 1e-13
+"""A pivot's rounding error grows with the column's squared coefficients on the others. Under this share of
+them, it is taken for zero where exact dependencies are expected and their count matters."""
 
 
 class Factor(NamedTuple):
@@ -63,13 +66,17 @@ def _across_batch(count: Int[Array, ""]) -> Int[Array, ""]:
 _across_batch.def_vmap(lambda size, batched, count: (_across_batch(count.max()), False))
 
 
-def eliminate(block: Float[Array, "K K"], filled: Bool[Array, " K"], least: Any = REDUNDANT) -> Factor:
+def eliminate(
+    block: Float[Array, "K K"], filled: Bool[Array, " K"], least: Any = REDUNDANT, aliased: bool = False
+) -> Factor:
     """Eliminate the filled slots in order. One whose pivot is not above its `least` is left out."""
     index = jnp.arange(len(block), dtype=jnp.int32)
 
     def step(t: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         table, row = carry
         kept = row[t] > (least[t] if jnp.ndim(least) else least)
+        if aliased:
+            kept &= row[t] > BLURRED * jnp.where(index < t, row**2, 0.0).sum()
         ratios = jnp.where((index > t) & kept, row / row[t], 0.0)
         table -= ratios[:, None] * jnp.where(index == t, row + 1, row)
         return table, table[t + 1]
@@ -81,32 +88,45 @@ def eliminate(block: Float[Array, "K K"], filled: Bool[Array, " K"], least: Any 
     # A count that is not a constant would make a GPU wait for the host at every step.
     table = lax.platform_dependent(cpu=lambda: run(used), default=lambda: run(len(block) - 1))
     pivots = lax.slice(table.ravel(), (0,), (table.size,), (len(table) + 1,))
+    if aliased:
+        least = jnp.maximum(least, BLURRED * (jnp.tril(table, -1) ** 2).sum(axis=1))
     return Factor(table, pivots, filled & (pivots > least))
 
 
-def whiten(gram: np.ndarray, least: Any = REDUNDANT) -> np.ndarray:
+def whiten(gram: np.ndarray, least: Any = REDUNDANT, aliased: bool = False) -> np.ndarray:
     """On the host, what `eliminate` gives as `root_transposed`: R'GR is the identity, but for zeros where a
     column adds nothing to those before it."""
-    least, half = np.broadcast_to(least, len(gram)), len(gram) // 2
+    least = np.full(len(gram), least)
+    while True:
+        rotation = _whiten_by_halves(gram, least)
+        if not aliased or not (blurred := BLURRED * (rotation**2).sum(axis=0) > 1).any():
+            return rotation
+        least[blurred.argmax()] = np.inf
+
+
+def _whiten_by_halves(gram: np.ndarray, least: np.ndarray) -> np.ndarray:
+    half = len(gram) // 2
     if len(gram) <= 64:
         with suppress(np.linalg.LinAlgError):
             if ((lower := np.linalg.cholesky(gram)).diagonal() ** 2 > least).all():
                 return np.linalg.inv(lower.T)
     rotation = np.zeros_like(gram)
     if half:
-        first = rotation[:half, :half] = whiten(gram[:half, :half], least[:half])
+        first = rotation[:half, :half] = _whiten_by_halves(gram[:half, :half], least[:half])
         along = first.T @ gram[:half, half:]
-        second = rotation[half:, half:] = whiten(gram[half:, half:] - along.T @ along, least[half:])
+        second = rotation[half:, half:] = _whiten_by_halves(
+            gram[half:, half:] - along.T @ along, least[half:]
+        )
         rotation[:half, half:] = -first @ along @ second
     return rotation
 
 
-def null_space(gram: np.ndarray) -> np.ndarray:
+def null_space(gram: np.ndarray, aliased: bool) -> np.ndarray:
     """On the host: for each column that adds nothing, one that combines it with the others to zero."""
     with suppress(np.linalg.LinAlgError):
-        if (np.linalg.cholesky(gram).diagonal() ** 2 > REDUNDANT).all():
+        if (np.linalg.cholesky(gram).diagonal() ** 2 > 1e-5).all():
             return gram[:, :0]
-    rotation = whiten(gram)
+    rotation = whiten(gram, aliased=aliased)
     dependent = rotation.diagonal() == 0
     return np.eye(len(gram))[:, dependent] - rotation @ (rotation.T @ gram[:, dependent])
 
@@ -119,5 +139,6 @@ def dependencies(factor: Factor, filled: Bool[Array, " K"]) -> Float[Array, "K K
 def adds_something(factor: Factor, filled: Bool[Array, " K"], same: Bool[Array, "K K"]) -> Bool[Array, " K"]:
     """By slot. A variable adds nothing when the dependencies account for each of its columns."""
     null = dependencies(factor, filled)
+    null /= jnp.maximum(jnp.abs(null).max(axis=1, keepdims=True), 1.0)
     spanned = eliminate(jnp.where(same, null.T @ null, 0.0), filled, 1e-9).kept
     return (same & ~spanned).any(axis=1) | ~filled

@@ -22,12 +22,14 @@ class Validation(NamedTuple):
     fy: Array
 
 
-def regress(part: Part, slots: Slots) -> tuple[Factor, Float[Array, " K"], Float[Array, ""]]:
+def regress(
+    part: Part, slots: Slots, aliased: bool = False
+) -> tuple[Factor, Float[Array, " K"], Float[Array, ""]]:
     """With the target in the last slot, one elimination gives its coefficients and its residual variance."""
     last = jnp.arange(len(slots.columns)) == len(slots.columns) - 1
     xy = jnp.where(last, 1.0, part.xy[slots.columns])
     block = jnp.where(last[:, None], xy, jnp.where(last, xy[:, None], part.block(slots.columns)))
-    factor = eliminate(block, slots.filled)
+    factor = eliminate(block, slots.filled, aliased=aliased)
     return factor, jnp.where(factor.kept, -factor.table[-1], 0.0), factor.pivots[-1]
 
 
@@ -39,6 +41,7 @@ class Linear:
     variance: Float[Array, ""] | float
     """Of the target on the training rows."""
     counts_hits: bool = static(default=False)
+    aliased: bool = static(default=False, kw_only=True)
 
     closed_form: ClassVar[bool] = True
     logarithmic: ClassVar[bool] = True
@@ -54,7 +57,7 @@ class Linear:
         )
 
     def fit(self, slots: Slots, start: Float[Array, " K"], wanted: Bool[Array, ""]) -> Fitted:
-        factor, coef, unexplained = regress(self.parts[0], slots)
+        factor, coef, unexplained = regress(self.parts[0], slots, self.aliased)
         losses = self.losses(unexplained, self._validation(slots, coef))
         statistics = Statistics(losses, self._hits(slots, coef, unexplained, None))
         return Fitted(statistics, coef, factor, unexplained <= EXACT_FIT, jnp.array(True))

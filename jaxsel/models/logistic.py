@@ -15,6 +15,8 @@ from jaxsel.models.elimination import eliminate
 from jaxsel.models.linear import regress
 from jaxsel.models.newton import FLAT, SETTLED, Iterate, centres, newton, null_log_odds, respond
 
+MANY_ROWS = 2000
+"""From here on, a fit that is not wanted is worth a branch that does not even gather its columns."""
 FOLLOWED = 12
 """How many of the likeliest adds, and of the likeliest drops, are worked out on the deviance itself."""
 
@@ -74,6 +76,7 @@ class Logistic:
 
     parts: tuple[Part, ...]
     counts_hits: bool = static(default=False)
+    aliased: bool = static(default=False, kw_only=True)
     thrifty: bool = static(default=True)
     """Use fewer slots and float32 where they serve. Not under `vmap`, where every branch would run."""
 
@@ -82,7 +85,7 @@ class Logistic:
 
     def fit(self, slots: Slots, start: Float[Array, " K"], wanted: Bool[Array, ""]) -> Fitted:
         count = len(start)
-        factor, slopes, unexplained = regress(self.parts[0], slots)
+        factor, slopes, unexplained = regress(self.parts[0], slots, self.aliased)
         # Without a start, take the discriminant's coefficients, which the test for aliasing has given.
         guess = slopes * jnp.ptp(self.parts[0].y) / jnp.maximum(unexplained, 0.25)
         guess = guess.at[-1].set(null_log_odds(self.parts[0]))
@@ -91,7 +94,9 @@ class Logistic:
         widths = [16 if count <= 32 else 32, count] if self.thrifty and count > 16 else [count]
         used = jnp.where(slots.filled, jnp.arange(1, count + 1), 0).max()
         branch = (used >= jnp.array(widths[:-1], int)).sum()
-        branches = [partial(self._fit_within, width) for width in widths]
+        branches: list[Any] = [partial(self._fit_within, width) for width in widths]
+        if self.thrifty and len(self.parts[0].y) > MANY_ROWS:
+            branch, branches = jnp.where(wanted, branch, len(branches)), [*branches, self._unfitted]
         statistics, coef, *flags = lax.switch(branch, branches, columns, start, wanted)
         return Fitted(statistics, coef, factor, *flags)
 
@@ -105,6 +110,10 @@ class Logistic:
             tuple(part.n * deviance for part, deviance in zip(self.parts, deviances, strict=True)),
             tuple(ls.share_right(part, coef @ x) for part, x in pairs if self.counts_hits),
         )
+
+    def _unfitted(self, columns: Array, start: Array, wanted: Array) -> tuple:
+        zeros = (jnp.zeros(()),) * len(self.parts)
+        return Statistics(zeros, zeros * self.counts_hits), 0 * start, wanted, ~wanted
 
     def _fit_within(self, width: int, columns: Array, start: Array, wanted: Array) -> tuple:
         rows = [with_intercept(part, columns[:width]) for part in self.parts]

@@ -13,15 +13,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxsel.models.elimination import REDUNDANT, whiten
-from jaxsel.models.standardise import gram_of
+from jaxsel.models.standardise import SKETCH, gram_of
 
-SKETCH = 64
-WORDS, TURNS = 4, 8
-"""A column's hash is so many words of 64 bits, and the columns are sorted by so many rotations of each."""
+TURNS = 8
+"""A column's hash is four words of 64 bits, and the columns are sorted by so many rotations of each."""
 EFFORT = 32
 """Pairs for each column, in each round of setting the largest z-scores against the others."""
 KEPT = 40
 """The most promising pairs, among whose columns every pair is then tried exactly."""
+_PLANES = np.random.default_rng(0).standard_normal((SKETCH, 64), np.float32) / SKETCH**0.5
 
 
 class Pairs(NamedTuple):
@@ -34,16 +34,6 @@ class Pairs(NamedTuple):
         some = np.argpartition(-self.gains, count)[:count] if len(self.gains) > count else slice(None)
         order = np.argsort(-self.gains[some], kind="stable")
         return Pairs._make(array[some][order] for array in self)
-
-
-def sketch(part: Any) -> np.ndarray:
-    """Each column's rows, added into a few sums with random signs. That about keeps their products."""
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], len(part.weights)) * np.sqrt(part.weights)
-    whole = len(signs) // SKETCH * SKETCH
-    folded = part.x[:, :whole].reshape(len(part.x), -1, SKETCH)
-    sums = np.einsum("cbk,bk->ck", folded, signs[:whole].reshape(-1, SKETCH))
-    sums[:, : len(signs) - whole] += part.x[:, whole:] * signs[whole:]
-    return sums.astype(np.float32)
 
 
 def best_pairs(
@@ -59,12 +49,14 @@ def best_pairs(
     Without `sketches` every pair is tried, through the Gram matrix.
     """
     # A column of noise seldom gains this much, and two that gain less do not pay for the search among them.
-    order, least = np.argsort(-np.abs(z), kind="stable"), 2.4 * math.log(len(columns))
+    order, least = np.argsort(-np.abs(z)), 2.4 * math.log(len(columns))
     columns, z = columns[order], z[order]
     if sketches is not None:
-        explained = slopes.projection[: len(subset)].T.astype(np.float32) @ sketches[subset]
-        directions = (sketches - explained)[columns]
-        directions /= np.sqrt(np.vecdot(directions, directions))[:, None] + 1e-30
+        directions = sketches.take(columns, axis=0)
+        directions -= (
+            slopes.projection[: len(subset)].astype(np.float32).take(columns, axis=1).T @ sketches[subset]
+        )
+        directions *= 1 / (np.sqrt(np.vecdot(directions, directions))[:, None] + 1e-30)
         found = [_nearly_equal(directions, z, least), *_with_the_largest(directions, z, least)]
         kept = np.unique([column for pairs in found for side in pairs.best(KEPT)[:2] for column in side])
         columns, z = columns[kept.astype(int)], z[kept.astype(int)]
@@ -100,13 +92,11 @@ def _with_the_largest(directions: np.ndarray, z: np.ndarray, least: float) -> It
 
 
 def _nearly_equal(directions: np.ndarray, z: np.ndarray, least: float) -> Pairs:
-    planes = np.random.default_rng(0).standard_normal((SKETCH, 64 * WORDS), np.float32)
-    blocks = (directions[at : at + 1024] @ planes > 0 for at in range(0, len(z), 1024))
-    hashes = np.concatenate([np.packbits(block) for block in blocks]).view(np.uint64).reshape(-1, WORDS)
+    hashes = np.concatenate([_hashes(directions[at : at + 1024]) for at in range(0, len(z), 1024)])
     first, second = _adjacent(hashes)
 
     # The share of bits that differ estimates the angle. A smaller angle errs on the side of keeping a pair.
-    differing = np.bitwise_count(hashes[first] ^ hashes[second]).sum(axis=1) / (64 * WORDS)
+    differing = np.bitwise_count(hashes[first] ^ hashes[second]).sum(axis=1) / 256
     signs = np.where(differing < 0.5, 1, -1).astype(np.float32)
     hopeful = signs * np.cos(0.7 * np.pi * np.maximum(np.minimum(differing, 1 - differing) - 0.01, 0))
     some = _gains(z[first], z[second], hopeful, 1e-12) > least
@@ -114,6 +104,13 @@ def _nearly_equal(directions: np.ndarray, z: np.ndarray, least: float) -> Pairs:
     gaps = directions[first] - signs[:, None] * directions[second]
     r = signs * (1 - np.vecdot(gaps, gaps).astype(np.float64) / 2)
     return Pairs(first, second, _gains(z[first], z[second], r, 1e-9))
+
+
+def _hashes(directions: np.ndarray) -> np.ndarray:
+    """Each direction's side of 256 planes. Sums and differences give half of them with no further product."""
+    turned = directions @ _PLANES
+    sides = directions > 0, turned > 0, directions > turned, directions > -turned
+    return np.column_stack([np.packbits(side).view(np.uint64) for side in sides])
 
 
 def _adjacent(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,8 +1,9 @@
 """One pass from a design's rows to the centred, scaled and padded arrays that the models read."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,9 @@ from jaxsel.models.elimination import whiten
 
 BLOCK = 2**17
 """Elements handled at a time: few enough to stay in the cache."""
+SKETCH = 64
+DROWNED = 3e-12
+"""The share of a column's deviation under which its usual spread keeps too few digits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,11 @@ class Standardised:
     y_deviation: float
     rotations: dict[int, np.ndarray]
     """By first column, the matrix that makes a variable's columns orthonormal."""
+    extents: np.ndarray
+    """For a logistic model, each column's largest absolute value on the training rows, unrotated."""
+    sketches: np.ndarray | None
+    """Where there is no Gram matrix: each column's rows, added into a few sums with random signs, which
+    about keeps the columns' products."""
 
     def to_scaled(self, columns: np.ndarray, values: np.ndarray, transpose: bool = False) -> np.ndarray:
         """Turn coefficients of whole variables from the orthonormal columns to the scaled ones."""
@@ -58,9 +67,13 @@ def padded_shape(rows: int, columns: int) -> tuple[int, int]:
     return bucket(columns + 1, per_octave=per_octave), length
 
 
-def gram_of(part: Any, columns: np.ndarray) -> np.ndarray:
+def gram_of(part: Any, columns: np.ndarray | slice) -> np.ndarray:
     if part.gram is not None:
-        return part.gram[np.ix_(columns, columns)]
+        return (
+            part.gram[columns, columns].copy()
+            if isinstance(columns, slice)
+            else part.gram[np.ix_(columns, columns)]
+        )
     x = part.x[columns] * np.sqrt(part.weights)
     return x @ x.T
 
@@ -90,22 +103,60 @@ def standardise(design: Design, keep_rows: bool) -> Standardised:
     targets = [(y[rows] - y_mean) / y_deviation for rows in index]
 
     with_gram = uses_gram(*design.x.shape)
-    read = _copy_rows if keep_rows or not with_gram else _accumulate_gram
+    width = padded_shape(len(index[0]), design.x.shape[1])[0]
+    extents, sketches = np.zeros(width), None if with_gram else np.zeros((width, SKETCH), np.float32)
+    mixing = (
+        weights[0]
+        if with_gram
+        else np.random.default_rng(0).choice([-1, 1], len(index[0])) * np.sqrt(weights[0])
+    )
+
+    def summarise(some: slice, z: np.ndarray) -> None:
+        """While these columns are in the cache."""
+        if design.model == "logistic":
+            extents[some] = np.abs(z).max(axis=1)
+        if sketches is not None:
+            sketches[some] = _folded(z, mixing)
+
+    read = partial(_copy_rows, visit=summarise) if keep_rows or not with_gram else _accumulate_gram
     with np.errstate(over="ignore", invalid="ignore"):
         centre, scale, arrays = read(design.x, index, weights, targets)
     if not np.isfinite(scale).all():
         name = design.inputs[design.source[np.isfinite(scale).argmin()]]
         raise ValueError(f"column {name!r} holds values too large to square: rescale it")
+    if design.model == "logistic":
+        _refuse_drowned(design, index[0], scale)
     parts: list[Any] = [
         Part(n=design.weights[rows].sum(), y_mean=w @ target, yy=w @ target**2, **fields)
         for rows, w, target, fields in zip(index, weights, targets, arrays, strict=True)
     ]
     if with_gram and parts[0].gram is None:
         parts = [replace(part, gram=_gram_in_blocks(part)) for part in parts]
-    rotations = _orthonormalise(parts, design.owner)
+    rotations = _orthonormalise(parts, design.owner, sketches)
     return Standardised(
-        tuple(parts), centre, scale, float(design.y[index[0][0]] + y_mean), y_deviation, rotations
+        tuple(parts),
+        centre,
+        scale,
+        float(design.y[index[0][0]] + y_mean),
+        y_deviation,
+        rotations,
+        extents,
+        sketches,
     )
+
+
+def _refuse_drowned(design: Design, rows: np.ndarray, scale: np.ndarray) -> None:
+    """A logistic fit can see past a wild value to the rest of its column, unless centring loses that."""
+    few = design.x[rows[:: 1 + len(rows) // 9]].astype(np.float64)
+    steps = np.abs(np.diff(few, axis=0)) * scale
+    for column in np.flatnonzero(((steps > 0) & (steps < DROWNED)).any(axis=0)):
+        values = design.x[rows, column].astype(np.float64)
+        distances = np.abs(values - np.median(values))
+        if np.median(distances[distances > 0]) * scale[column] < DROWNED:
+            raise ValueError(
+                f"column {design.inputs[design.source[column]]!r} holds {values[distances.argmax()]:.3g}, "
+                "beside which its other values are lost in rounding; correct it, or mark it as missing"
+            )
 
 
 def row_blocks(rows: np.ndarray, width: int) -> Iterator[tuple[slice, slice | np.ndarray]]:
@@ -134,8 +185,17 @@ def _aligned_zeros(shape: tuple[int, int]) -> np.ndarray:
     return buffer[skip : skip + shape[0] * shape[1]].reshape(shape)
 
 
+def _folded(z: np.ndarray, mixing: np.ndarray) -> np.ndarray:
+    whole = len(mixing) // SKETCH * SKETCH
+    sums = np.einsum(
+        "cbk,bk->ck", z[:, :whole].reshape(len(z), -1, SKETCH), mixing[:whole].reshape(-1, SKETCH)
+    )
+    sums[:, : len(mixing) - whole] += z[:, whole:] * mixing[whole:]
+    return sums
+
+
 def _copy_rows(
-    x: np.ndarray, index: list, weights: list, targets: list
+    x: np.ndarray, index: list, weights: list, targets: list, visit: Callable[[slice, np.ndarray], None]
 ) -> tuple[np.ndarray, np.ndarray, list]:
     count = x.shape[1]
     arrays: list[dict[str, Any]] = []
@@ -165,6 +225,7 @@ def _copy_rows(
                 part["xy"][some] = z @ (w * y)
                 if which == 0:
                     part["diagonal"][some] = scale[some] > 0
+                    visit(some, z)
                 else:
                     part["mean"][some], part["diagonal"][some] = z @ w, np.square(z) @ w
 
@@ -225,21 +286,18 @@ def _gram_in_blocks(part: Any) -> np.ndarray:
     return gram
 
 
-def _orthonormalise(parts: list, owner: np.ndarray) -> dict[int, np.ndarray]:
+def _orthonormalise(parts: list, owner: np.ndarray, sketches: np.ndarray | None) -> dict[int, np.ndarray]:
     """Rotate each variable of several columns in place, so that its columns' gains roughly add up."""
     widths = np.bincount(owner)
-    rotations = {}
-    for variable in np.flatnonzero(widths > 1):
-        first = int(np.searchsorted(owner, variable))
-        columns = np.arange(first, first + widths[variable])
-        rotation = rotations[first] = whiten(gram_of(parts[0], columns))
-        for part in parts:
-            for array in (
-                part.mean,
-                part.xy,
-                part.x,
-                *([] if part.gram is None else [part.gram, part.gram.T]),
-            ):
-                array[columns] = rotation.T @ array[columns]
-            part.diagonal[columns] = gram_of(part, columns).diagonal()
+    rotations, firsts = {}, np.cumsum(widths) - widths
+    for first, width in zip(firsts[widths > 1].tolist(), widths[widths > 1].tolist(), strict=True):
+        columns = slice(first, first + width)
+        blocks = [gram_of(part, columns) for part in parts]
+        rotation = rotations[first] = whiten(blocks[0], aliased=True)
+        arrays = [] if sketches is None else [sketches]
+        for part, block in zip(parts, blocks, strict=True):
+            part.diagonal[columns] = (block @ rotation * rotation).sum(axis=0)
+            arrays += [part.mean, part.xy, part.x, *([] if part.gram is None else [part.gram, part.gram.T])]
+        for array in arrays:
+            array[columns] = rotation.T @ array[columns]
     return rotations

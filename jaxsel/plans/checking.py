@@ -6,9 +6,7 @@ shortcuts may propose, but only this decides that no single move is left.
 
 from collections.abc import Collection
 
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
 
 from jaxsel.bounds import has_bound
 from jaxsel.findings import Findings, Variables
@@ -19,7 +17,6 @@ from jaxsel.plans.legs import target
 from jaxsel.plans.pairing import with_a_pair
 from jaxsel.plans.sifting import is_wide
 from jaxsel.problem import Problem
-from jaxsel.programs import compiled
 from jaxsel.search.base import Method, Stop
 from jaxsel.survey import Survey, objective_for, survey
 
@@ -106,21 +103,12 @@ def _doubtful(problem: Problem, around: Survey, outside: np.ndarray) -> list[int
 
     bounds = DevianceGain.of(train, problem.columns_of(subset), own.fitted.coef, around.slopes)
     firsts, widths = np.searchsorted(problem.design.owner, outside), problem.widths[outside]
-    gains = np.where(
-        widths == 1,
-        problem.n[0] * bounds.rough(np.asarray(_extents(objective.model.parts[0].x)))[firsts],
-        np.inf,
-    )
+    gains = np.where(widths == 1, problem.n[0] * bounds.rough(problem.data.extents)[firsts], np.inf)
     left = undecided(gains, outside, room)
     for width in np.unique(widths[left]).tolist():
         some = left & (widths == width)
         gains[some] = problem.n[0] * bounds.close(firsts[some, None] + np.arange(width))
     return outside[undecided(gains, outside, room)].tolist()
-
-
-@compiled
-def _extents(x: Array) -> Array:
-    return jnp.abs(x).max(axis=1)
 
 
 def _misjudged(problem: Problem, around: Survey, doubtful: list[int]) -> list[int]:

@@ -26,7 +26,7 @@ def with_a_pair(problem: Problem, around: Survey) -> dict[Variables, float]:
     noise = 1.0 if logistic else own.fitted.factor.pivots[-1]
     z = slopes.gradient[columns] * np.sqrt(n / noise / slopes.variance[columns])
     pairs = best_pairs(
-        problem.data.parts[0], problem.sketches, problem.columns_of(subset), columns, z, slopes
+        problem.data.parts[0], problem.data.sketches, problem.columns_of(subset), columns, z, slopes
     )
 
     costs = {v: around.scores[row, -1] - own.score for v, row in around.drop_rows(problem).items()}

@@ -52,7 +52,10 @@ def full_model(problem: Problem) -> Variables:
     variables = np.flatnonzero(problem.forced | problem.free)
     while True:
         columns = problem.columns_of(variables)
-        null, owners = null_space(gram_of(problem.data.parts[0], columns)), problem.design.owner[columns]
+        null, owners = (
+            null_space(gram_of(problem.data.parts[0], columns), problem.aliased),
+            problem.design.owner[columns],
+        )
         # A variable adds nothing if the dependencies reach each of its columns.
         idle = (
             variable

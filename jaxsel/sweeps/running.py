@@ -70,7 +70,7 @@ def sweep(
     with computing_on(devices[0]):
         worker.problem(seeds[0], devices[0])
         if out is not None:
-            with naming_the_way_back(options, lambda options: _identify(Job.of(X, y, resample, **options))):
+            with naming_the_way_back(lambda **more: _identify(Job.of(X, y, resample, **options | more))):
                 folder = Folder(out, _identify(job))
             done, notes = _resume(folder, named, seeds, lambda seed: worker.problem(seed, devices[0]))
             folder.begin({"inputs": list(job.design.inputs), "same_rows": not job.varies})

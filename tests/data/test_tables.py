@@ -225,3 +225,23 @@ def test_the_order_of_rows_and_columns_only_permutes_the_design(frame, y, seed):
         return pd.DataFrame(design.x, design.y, labels).sort_index().sort_index(axis=1)
 
     assert cells(prepare(frame.iloc[rows, columns], y[rows])).equals(cells(prepare(frame, y)))
+
+
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        ("0::/", {"memory.max": "2000000"}),
+        ("0::/slurm/job", {"slurm/memory.max": "2000000", "slurm/job/memory.max": "max"}),
+        ("3:cpu:/\n2:memory:/docker/abc", {"memory/memory.limit_in_bytes": "2000000"}),
+    ],
+)
+def test_a_containers_memory_limit_is_the_one_checked(monkeypatch, tmp_path, membership, files):
+    for name, text in (files | {"membership": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(limits, "CONTROL_GROUPS", tmp_path)
+    monkeypatch.setattr(limits, "MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(limits, "memory_limit", limits.memory_limit.__wrapped__)
+    limits.check_memory(100, 1000)
+    with pytest.raises(ValueError, match="that this process may use"):
+        limits.check_memory(100, 2000)

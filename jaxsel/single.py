@@ -1,0 +1,95 @@
+"""One search from start to result: its checkpoint, its time limit, its progress line and Ctrl-C."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing, nullcontext
+from dataclasses import replace
+
+from jaxsel import checkpoint as checkpoints
+from jaxsel.clock import GRACE, Clock
+from jaxsel.conclusion import conclude
+from jaxsel.console import Console
+from jaxsel.data.limits import uses_gram
+from jaxsel.devices import Device, computing_on, one_blas_thread
+from jaxsel.driver import Run, drive
+from jaxsel.inheritance import inheritance_note, inherited_subsets, naming_the_way_back, vetted
+from jaxsel.job import Job
+from jaxsel.methods import label
+from jaxsel.plans.choosing import plan
+from jaxsel.problem import Problem
+from jaxsel.refit import refit_seconds
+from jaxsel.result import Selection
+from jaxsel.search.base import Method
+from jaxsel.storage import PathLike
+
+SAVE_SECONDS = 2.0
+REVIEW_SHARE, REVIEW_SECONDS = 0.1, 4.0
+"""The lesser of these is kept back from a time limit, to compile and run the review of the winner."""
+
+
+def search_once(
+    job_with: Callable[..., Job],
+    method: Method,
+    seed: int,
+    device: Device,
+    checkpoint: PathLike | None,
+    progress: bool | None,
+) -> Selection:
+    """`job_with` gives the user's job, with any options that it is given in place of theirs."""
+    started, job, saved, identity = time.perf_counter(), job_with(), None, ""
+    next_save = 0.0
+
+    def identify(job: Job) -> str:
+        return checkpoints.fingerprint(job.rows(seed), job.settings, label(method), seed, device.platform)
+
+    def save(run: Run) -> None:
+        # Until it has taken a step, a resumed run knows less than its file does.
+        if checkpoint is not None and not run.owes_a_step:
+            checkpoints.save(
+                checkpoint, run.snapshot(), identity, {"device": device.device_kind, "seed": seed}
+            )
+
+    def watch(run: Run) -> bool:
+        nonlocal next_save
+        if run.seconds >= next_save:
+            save(run)
+            next_save = run.seconds + SAVE_SECONDS
+        console.show(lambda: _progress_line(run, problem.name))
+        return console.signal is not None
+
+    # Only a Gram matrix is work enough for BLAS's threads.
+    with computing_on(device), nullcontext() if uses_gram(*job.design.x.shape) else one_blas_thread():
+        problem = job.problem(seed, device)
+        if checkpoint is not None:
+            with naming_the_way_back(lambda **options: identify(job_with(**options))):
+                saved = vetted(problem, checkpoints.load(checkpoint, identity := identify(job)))
+        console = Console(progress, saving=checkpoint is not None)
+        with console, closing(Clock(lambda: console.signal is not None)) as clock:
+            legs, spent = plan(problem, method, inherited_subsets(saved)), time.perf_counter() - started
+            run = Run(legs, seed, job.settings.time_limit, spent, saved, clock, checkpoint is not None)
+            _keep_time_back(run, problem)
+            (run,) = drive([run], 1, watch)
+            save(run)
+            ended, found = run.answer
+            found.notes += [inheritance_note(problem)] if run.inherited else []
+            with clock.running(run.deadline - run.seconds):
+                best = conclude(ended, method, found, seed)
+    seconds = time.perf_counter() - started + (saved.seconds if saved else 0.0)
+    return replace(best, seconds=seconds, stopped=best.stopped if console.signal is None else "interrupted")
+
+
+def _keep_time_back(run: Run, problem: Problem) -> None:
+    """For the final fit, which cannot be left out; for the clock's grace; and for the review."""
+    if (limit := problem.settings.time_limit) is not None:
+        review = min(REVIEW_SHARE * limit, REVIEW_SECONDS)
+        run.deadline -= min(refit_seconds(problem), limit / 2) + min(GRACE, review)
+        run.search_until = run.deadline - max(review - GRACE, 0)
+
+
+def _progress_line(run: Run, criterion: str) -> str:
+    findings = (run.leg.overall, run.leg.findings)
+    best = min(found.score for found in findings) * (-1 if criterion == "accuracy" else 1)
+    scored = sum(found.evaluations for found in findings)
+    return (
+        f"{run.leg.method.name}: best {criterion} {best:.8g} after {scored:,} subsets and {run.seconds:.0f} s"
+    )
