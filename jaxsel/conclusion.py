@@ -127,13 +127,24 @@ def _settle(problem: Problem, found: Findings) -> Review:
     If one is plainly better, the method ended short of a local optimum, and its answer stands as it is.
     """
     while True:
-        review = problem.memo.get("review")
-        if review is None or review.subset != found.best or not review.whole:
-            review = problem.memo["review"] = _review(problem, found.best)
+        review = _reviewed(problem, found.best)
         if not any(found.beats(score, found.score) for score in review.rivals.values()):
             found.add(review.rivals)
         if found.best == review.subset:
-            return review
+            break
+    blurred = not np.isclose(review.fit.score, found.score, rtol=1e-9, atol=1e-6)
+    if blurred and problem.design.model != "logistic" and not problem.counts_hits and review.whole:
+        # Nearly collinear columns have cost the Gram matrix digits that the rows still have.
+        subsets, found.scores = list(found.scores), {}
+        found.add({subset: refit(problem, subset).score for subset in subsets})
+    return review if found.best == review.subset else _reviewed(problem, found.best)
+
+
+def _reviewed(problem: Problem, best: Variables) -> Review:
+    review = problem.memo.get("review")
+    if review is None or review.subset != best or not review.whole:
+        review = problem.memo["review"] = _review(problem, best)
+    return review
 
 
 def _review(problem: Problem, best: Variables) -> Review:

@@ -22,7 +22,7 @@ class Discriminant(Linear):
             held = self.parts[1]
             spread = validation.ff - validation.f**2
             between = (validation.fy - validation.f * held.y_mean) ** 2 / (held.yy - held.y_mean**2)
-            lambdas.append(xp.where(spread > EXACT_FIT, 1 - between / spread, 1.0))
+            lambdas.append(xp.where(spread > EXACT_FIT, 1 - between / xp.maximum(spread, EXACT_FIT), 1.0))
         return tuple(xp.maximum(value, EXACT_FIT) for value in lambdas)
 
     def rule(self, wilks: Array) -> tuple[Array, Array]:

@@ -140,22 +140,24 @@ def least_squares(matrix, y, weights):
 
 
 def logistic(matrix, y, weights):
-    """Reweighted least squares from zero, with halving. It goes on until every row has stopped or run off."""
+    """Reweighted least squares from zero, with halving, until no row that is still in doubt moves."""
     signed, coef = matrix * (2 * y - 1)[:, None], np.zeros(matrix.shape[1])
     margins, deviance = signed @ coef, weights.sum() * np.log(2)
-    for _ in range(80):
+    for _ in range(200):
         miss = expit(-margins)
-        hit = np.maximum(1 - miss, 1e-6)
-        step = least_squares(signed, 1 / hit, weights * miss * hit)
+        curvature = miss * np.maximum(1 - miss, 1e-6) + 1e-13 / (1 + margins**2)
+        step = least_squares(signed, miss / curvature, weights * curvature)
+        moves = signed @ step
+        if (
+            margins.min() > 0
+            or np.abs(moves)[np.minimum(margins, margins + moves) < 35].max(initial=0) < 1e-6
+        ):
+            return coef + step * (margins.min() <= 0)
         for _ in range(60):
-            trial = signed @ (coef + step)
-            if (lower := weights @ np.logaddexp(0, -trial)) <= deviance + 1e-12:
+            if (lower := weights @ np.logaddexp(0, -signed @ (coef + step))) <= deviance + 1e-12:
+                coef, margins, deviance = coef + step, signed @ (coef + step), lower
                 break
             step /= 2
         else:
-            break
-        moved = np.abs(trial - margins)[np.minimum(trial, margins) < 50].max(initial=0)
-        coef, margins, deviance = coef + step, trial, lower
-        if moved < 1e-5 or margins.min() > 0:
             break
     return coef

@@ -74,7 +74,9 @@ def draw(kin, number):
     job["criterion"] = own_criterion if kin.criterion == "own" else kin.criterion
     if (chance := rng.random()) < 0.3:
         job["weights"] = (
-            rng.integers(1, 6, n) if chance < 0.1 else np.exp(rng.normal(size=n) * rng.choice([1, 3]))
+            rng.integers(1, 6, n)
+            if chance < 0.1
+            else np.exp(rng.normal(size=n) * (1 if kin.validation else rng.choice([1, 3])))
         )
         if kin.route == "wide":
             # Those would make the noise of a few rows count many times, and hundreds of columns would fit it.
