@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxsel.data.design import Name
+from jaxsel.data.names import listing
 from jaxsel.findings import Variables
 from jaxsel.models.elimination import REDUNDANT, null_space, whiten
 from jaxsel.models.standardise import gram_of
@@ -15,7 +17,7 @@ MOST_SUSPECTS = 64
 
 
 class Collinear(NamedTuple):
-    variables: Variables = ()
+    names: tuple[Name, ...] = ()
     matters: bool = False
     """Whether what tells them apart bears on the target, so that a subset of them all might be best."""
 
@@ -29,22 +31,45 @@ def too_collinear(problem: Problem, subset: Variables) -> Collinear:
         spanned = np.unique(design.owner[variances < REDUNDANT])
         suspects = np.setdiff1d(spanned[problem.free[spanned]], subset)[:MOST_SUSPECTS]
         variables = np.append(np.array(subset, int), suspects)
-    columns = np.array(
-        [c for c in np.searchsorted(design.owner, variables).tolist() if c not in design.levels], int
-    )
-    gram = gram_of(train, columns)
+    numeric = (column for column in problem.columns_of(variables).tolist() if column not in design.levels)
+    columns, weights = np.fromiter(numeric, int), design.weights * ~design.validation / train.n
+    if not design.groups:
+        # A variable's first column is not rotated, and only a group has more numeric columns than that.
+        gram = gram_of(train, columns)
+    else:
+        blocks = ((rows, block * data.scale[columns]) for rows, block in data.centred(design.x, columns))
+        gram = sum((block.T * weights[rows] @ block for rows, block in blocks), np.zeros((len(columns),) * 2))
     null = null_space(gram, problem.aliased)[:, :MOST_SUSPECTS]
     if not null.size:
         return Collinear()
 
     # From the rows, where these residuals keep the digits that their squares lose.
-    weights, y = design.weights * ~design.validation / train.n, (design.y - data.y_centre) / data.y_deviation
-    slopes = null * data.scale[columns, None]
-    residuals = np.concatenate([block @ slopes for _, block in data.centred(design.x, columns)])
+    weighted_y, slopes = (
+        weights * (design.y - data.y_centre) / data.y_deviation,
+        null * data.scale[columns, None],
+    )
+    passes = [(block @ slopes, weighted_y[rows] @ block) for rows, block in data.centred(design.x, columns)]
+    residuals, xy = np.concatenate([part for part, _ in passes]), sum(part for _, part in passes)
     residuals -= weights @ residuals
     variances = weights @ residuals**2
     near = variances > ROUNDING * (null**2).sum(axis=0)
-    unexplained = max(1 - np.square(train.xy[columns] @ whiten(gram)).sum(), 1e-12)
-    gains = train.n * (weights * y @ residuals[:, near]) ** 2 / variances[near] / unexplained
-    involved = design.owner[columns[(np.abs(null[:, near]) > 1e-3).any(axis=1)]]
-    return Collinear(tuple(sorted(involved.tolist())), bool((gains > problem.criterion.per_column[0]).any()))
+    unexplained = max(1 - np.square(xy * data.scale[columns] @ whiten(gram)).sum(), 1e-12)
+    gains = train.n * (weighted_y @ residuals[:, near]) ** 2 / variances[near] / unexplained
+    involved = columns[(np.abs(null[:, near]) > 1e-3).any(axis=1)]
+    names = [design.inputs[position] for position in sorted(design.source[involved].tolist())]
+    if matters := bool((gains > problem.criterion.per_column[0]).any()):
+        _refuse_wild_row(design.x[np.ix_(weights > 0, involved)].astype(np.float64), names)
+    return Collinear(tuple(names), matters)
+
+
+def _refuse_wild_row(x: np.ndarray, names: list[Name]) -> None:
+    """A code such as 9999999 across one row makes its columns all but equal, and hides what they say."""
+    distances = np.abs(x - np.median(x, axis=0))
+    usual = np.quantile(distances, 0.9, axis=0)
+    wild = (distances > 1e5 * usual) & (usual > 0)
+    row = wild.sum(axis=1).argmax()
+    if wild[row].sum() > 1:
+        raise ValueError(
+            f"one row has values such as {x[row, wild[row].argmax()]:.10g} in columns {listing(names)}, "
+            "beside which they cannot be told apart; correct it, or mark it as missing (na= for a file)"
+        )

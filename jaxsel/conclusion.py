@@ -214,9 +214,9 @@ def _notes(problem: Problem, found: Findings, review: Review) -> Iterator[str]:
         yield Caution(
             f"The fit is exact, so the score uses a floor of 1e-12 of the target's variance. {leak}"
         )
-    if review.collinear.variables:
+    if review.collinear.names:
         yield Caution(
-            f"Columns {names(review.collinear.variables)} are too nearly collinear to be fitted together, "
+            f"Columns {listing(review.collinear.names, 8)} are too nearly collinear to be fitted together, "
             "so no subset holds them all. If they are powers or products, centre the values first."
         )
     if fit.rank < len(fit.columns):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
@@ -37,6 +38,13 @@ class Leg(NamedTuple):
     """For exact search: whether the ceiling admits the best of every size, or only the top."""
 
 
+class Chore(NamedTuple):
+    """Work on the host that changes the findings. A checkpoint keeps them, so that it is not done again."""
+
+    work: Callable[[], Any]
+    findings: Findings
+
+
 class Snapshot(NamedTuple):
     """All that a run needs to go on: each leg's findings, and the arrays of the last leg."""
 
@@ -52,7 +60,7 @@ class Run:
 
     def __init__(
         self,
-        plan: Generator[Leg, None, Any],
+        plan: Generator[Leg | Chore, None, Any],
         seed: int,
         time_limit: float | None,
         seconds: float = 0.0,
@@ -71,6 +79,7 @@ class Run:
         self.step, self.pace, self.over = 0, 1, False
         self._saved, self.inherited = saved, saved and saved.inherited
         self._legs: list[Findings] = []
+        self._searches = 0
 
     @property
     def seconds_left(self) -> float:
@@ -101,13 +110,22 @@ class Run:
 
     def _begin_next(self) -> None:
         while True:
-            self.leg = leg = next(self.plan)
+            leg = next(self.plan)
             earlier = self._saved.legs[len(self._legs) :] if self._saved else []
+            if isinstance(leg, Chore):
+                if earlier:
+                    leg.findings.restore(earlier[0])
+                else:
+                    leg.work()
+                    self.owes_a_step = False
+                self._legs.append(replace(leg.findings, history=list(leg.findings.history)))
+                continue
+            self.leg, self._searches = leg, self._searches + 1
             if len(earlier) <= 1:
                 break
             leg.findings.restore(earlier[0])
             self._legs.append(leg.findings)
-        self.words = np.random.SeedSequence([self.seed, len(self._legs) + 1]).generate_state(2)
+        self.words = np.random.SeedSequence([self.seed, self._searches]).generate_state(2)
         self.carry, self.step = begin(leg.method, leg.objective, self.words, leg.start), 0
         self._legs.append(leg.findings)
         self.pace = max(1, int(0.01 / leg.objective.move_cost / 8))

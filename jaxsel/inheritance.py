@@ -60,7 +60,11 @@ def _or_none(identify: Callable[..., str], changes: dict[str, Any]) -> str | Non
 
 def scored_alike(problem: Problem) -> bool:
     """Whether the earlier releases gave every subset of this problem the score that it has today."""
-    return problem.design.model != "logistic" and not (problem.forced.any() and problem.aliased)
+    return (
+        problem.design.model != "logistic"
+        and not problem.design.unfitted
+        and not (problem.forced.any() and problem.aliased)
+    )
 
 
 def vetted(problem: Problem, saved: Snapshot | None) -> Snapshot | None:

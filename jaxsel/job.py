@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxsel.data.design import Design
-from jaxsel.data.rows import hold_out
+from jaxsel.data.rows import hold_out, with_mean_effects
 from jaxsel.data.tables import prepare
 from jaxsel.data.weights import are_counts
 from jaxsel.devices import Device
@@ -47,7 +47,7 @@ class Job:
         return self.fraction is not None or self.resample is not None
 
     def problem(self, seed: int, device: Device, searching: bool = True) -> Problem:
-        return Problem(self.rows(seed), self.settings, device, searching)
+        return Problem(with_mean_effects(self.rows(seed)), self.settings, device, searching)
 
     def rows(self, seed: int) -> Design:
         """The design with this seed's validation rows and weights."""

@@ -256,7 +256,10 @@ class Problem:
         single = np.flatnonzero(self.forced & (self.widths == 1))
         if idle := single[self.whitening(self.columns_of(single)).diagonal() == 0].tolist():
             names = listing([self.design.variable_name(variable) for variable in idle])
-            raise ValueError(f"include= names {names}, which adds nothing to the other included variables")
+            raise ValueError(
+                f"include= names {names}, which adds nothing to the other included variables, or too "
+                "little to fit"
+            )
         if self.name == "ebic" and not sized and columns > n / 2:
             self.cap = int(self.widths @ self.forced) + max(1, int(n / math.log(max(n * columns, 3))))
 

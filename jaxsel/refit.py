@@ -42,9 +42,10 @@ def refit(problem: Problem, subset: Variables) -> Refit:
     return last[1]
 
 
-def refit_seconds(problem: Problem) -> float:
-    """Roughly, for a subset of a dozen columns."""
-    return len(problem.design.y) * (1.5e-6 if problem.design.model == "logistic" else 3e-7)
+def refit_seconds(problem: Problem, columns: Any) -> Any:
+    """Roughly, from a cold start. A logistic fit is priced for the many steps that separated levels take."""
+    by_rows, by_products = (1.5e-6, 1e-9) if problem.design.model == "logistic" else (3e-7, 1e-11)
+    return len(problem.design.y) * (by_rows + by_products * columns**2)
 
 
 def _refit(problem: Problem, subset: Variables) -> Refit:

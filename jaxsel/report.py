@@ -167,6 +167,7 @@ def _variables(result: Selection, whole: bool) -> Table:
         )
         lines = [(0, ["reference", ""])] if source.levels else []
         lines += [(code, numbers(value)) for code, value in own]
+        lines = [(code, ["not fitted", ""] if code in source.unfitted else cells) for code, cells in lines]
         shown = lines if whole or len(own) <= MAX_LEVELS else lines[: MAX_LEVELS - 1]
         labels = _labels(source, [code for code, _ in shown])
         rows += [[label, *cells, *blank] for label, (_, cells) in zip(labels, shown, strict=True)]

@@ -16,6 +16,7 @@ from jaxsel.inheritance import inheritance_note, inherited_subsets, naming_the_w
 from jaxsel.job import Job
 from jaxsel.methods import label
 from jaxsel.plans.choosing import plan
+from jaxsel.plans.legs import forced_only
 from jaxsel.problem import Problem
 from jaxsel.refit import refit_seconds
 from jaxsel.result import Selection
@@ -54,6 +55,7 @@ def search_once(
         if run.seconds >= next_save:
             save(run)
             next_save = run.seconds + SAVE_SECONDS
+        _keep_time_back(run, problem, end)
         console.show(lambda: _progress_line(run, problem.name))
         return console.signal is not None
 
@@ -67,7 +69,7 @@ def search_once(
         with console, closing(Clock(lambda: console.signal is not None)) as clock:
             legs, spent = plan(problem, method, inherited_subsets(saved)), time.perf_counter() - started
             run = Run(legs, seed, job.settings.time_limit, spent, saved, clock, checkpoint is not None)
-            _keep_time_back(run, problem)
+            _keep_time_back(run, problem, end := run.deadline)
             (run,) = drive([run], 1, watch)
             save(run)
             ended, found = run.answer
@@ -78,11 +80,13 @@ def search_once(
     return replace(best, seconds=seconds, stopped=best.stopped if console.signal is None else "interrupted")
 
 
-def _keep_time_back(run: Run, problem: Problem) -> None:
-    """For the final fit, which cannot be left out; for the clock's grace; and for the review."""
+def _keep_time_back(run: Run, problem: Problem, end: float) -> None:
+    """From `end`: for the final fit, which cannot be left out; the clock's grace; and the review."""
     if (limit := problem.settings.time_limit) is not None:
+        found = [] if run.leg is None else [f.best for f in (run.leg.overall, run.leg.findings) if f.scores]
+        final = refit_seconds(problem, max(map(problem.width, [forced_only(problem), *found])))
         review = min(REVIEW_SHARE * limit, REVIEW_SECONDS)
-        run.deadline -= min(refit_seconds(problem), limit / 2) + min(GRACE, review)
+        run.deadline = end - min(final, limit / 2) - min(GRACE, review)
         run.search_until = run.deadline - max(review - GRACE, 0)
 
 

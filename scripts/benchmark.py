@@ -15,7 +15,7 @@ import sys
 
 SECTIONS = [
     *("scoring", "jaya", "classification", "wide", "exact", "known", "methods", "criterion"),
-    *("scale", "sweeps", "reading", "startup", "matrix", "race"),
+    *("ugly", "scale", "sweeps", "reading", "startup", "matrix", "race"),
 ]
 
 if __name__ == "__main__":

@@ -89,6 +89,14 @@ def test_a_search_of_several_legs_resumes_from_any_chunk(monkeypatch, tmp_path):
         assert outcome(jaxsel.select(wide, y, checkpoint=tmp_path / "part")) == outcome(expected)
 
 
+def test_a_resumed_search_does_not_repeat_its_last_check(monkeypatch, tmp_path):
+    expected = jaxsel.select(*oracles.table(), method="tabu", checkpoint=tmp_path / "search")
+    monkeypatch.setattr(choosing, "descend", lambda *a: pytest.fail("checked again"))
+    assert outcome(jaxsel.select(*oracles.table(), method="tabu", checkpoint=tmp_path / "search")) == outcome(
+        expected
+    )
+
+
 def test_a_proof_that_ran_out_of_time_resumes_without_a_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(choosing, "CHEAP_PROOF", 0)
     job = {"X": X, "y": Y, "validation": 0.5, "method": "exact"}

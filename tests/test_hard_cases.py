@@ -126,14 +126,17 @@ def test_every_subset_is_scored_on_the_same_rows():
     )
 
 
+@pytest.mark.filterwarnings("ignore:A gap")
 @pytest.mark.parametrize("level", ["amber", "violet"], ids=["reference", "other"])
-def test_a_level_only_in_the_validation_rows_gives_a_finite_result(level):
+def test_a_level_only_in_the_validation_rows_gets_the_mean_effect(level):
     X, y = oracles.table()
     held = np.arange(120) % 3 == 0
     X.loc[0, "colour"] = level
     best = jaxsel.select(X, y, validation=held, include="colour", criterion="loss", pool=False)
     assert best.score == pytest.approx(((best.predict(X) - y)[held] ** 2).sum())
     assert level in " ".join(best.notes)
+    effects = best.predict(X[~held].assign(**X.iloc[0, :5], shape=X["shape"][0]))
+    assert best.predict(X[:1])[0] == pytest.approx(effects.mean())
 
 
 def test_coefficients_costs_and_stand_ins_are_those_of_refitting():

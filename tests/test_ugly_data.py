@@ -184,3 +184,26 @@ def test_auc_and_the_baseline_are_those_of_each_part(model):
         assert auc == pytest.approx(roc_auc_score(y[rows], chance[rows], sample_weight=weights[rows]))
         assert baseline == pytest.approx(np.bincount(y[rows], weights[rows]).max() / weights[rows].sum())
     assert jaxsel.Selection.from_json(best.to_json()).summary() == best.summary()
+
+
+def test_powers_in_a_group_are_named_too():
+    year = np.arange(2000.0, 2021.0).repeat(4)
+    X, y = pd.DataFrame({f"t{k}": year**k for k in (1, 2, 3)}), (year - 2010) ** 3 + np.resize([1, -1], 84)
+    best = jaxsel.select(X, y, groups={"time": list(X)})
+    assert not best.optimal and "'t1', 't2', 't3' are too nearly collinear" in " ".join(best.notes)
+
+
+def test_a_row_of_codes_for_missing_is_named():
+    X, y = oracles.problem("logistic")
+    X[7] = 999_999_999
+    with pytest.raises(ValueError, match=r"one row has values such as 999999999 in columns 0, 1"):
+        jaxsel.select(X, y)
+
+
+@pytest.mark.parametrize("background", ["flags", "cauchy"])
+def test_columns_that_sketches_overrate_do_not_crowd_out_a_pair(background):
+    rng, shape = np.random.default_rng(0), (300, 20_000)
+    X = (rng.random(shape) < 0.02) * 1.0 if background == "flags" else rng.standard_cauchy(shape)
+    X[:, 70], gap = rng.normal(size=(2, 300))
+    X[:, 800] = X[:, 70] + 0.2 * gap
+    assert {70, 800} <= set(jaxsel.select(X, gap + rng.normal(size=300)).selected)

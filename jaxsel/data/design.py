@@ -51,6 +51,8 @@ class Design:
     """The levels of each categorical input, by position: the reference first, None for a missing cell."""
     merged: Mapping[int, Mapping[Any, Any]] = field(default_factory=dict)
     """By position, the levels that were respelt or pooled, each with the one that it counts as."""
+    unfitted: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    """By position, the places in `categories` of the levels that no training row has."""
     holes: Mapping[int, np.ndarray] = field(default_factory=dict)
     """By column, the rows that lacked a number and hold the training median instead."""
 

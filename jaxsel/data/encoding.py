@@ -28,6 +28,8 @@ class Input:
     """Further levels that the search saw, each with the place in `levels` of the one that it counts as."""
     fill: float | None = None
     """What stood in this numeric input's gaps, if it had any."""
+    unfitted: tuple[int, ...] = ()
+    """The places in `levels` of those that only validation rows had."""
 
     @classmethod
     def of(cls, design: Design, position: int, first_column: int) -> "Input":
@@ -35,7 +37,7 @@ class Input:
         codes = {level: code for code, level in enumerate(levels or ())}
         merged = tuple((level, codes[kept]) for level, kept in design.merged.get(position, {}).items())
         fill = None if holes is None else float(design.x[holes.argmax(), first_column])
-        return cls(design.inputs[position], position, levels, merged, fill)
+        return cls(design.inputs[position], position, levels, merged, fill, design.unfitted.get(position, ()))
 
     @property
     def terms(self) -> int:
@@ -105,6 +107,7 @@ class Encoding:
             column = table.iloc[:, position] if isinstance(table, pd.DataFrame) else table[:, position]
             own, effects = places == place, np.zeros(needed.terms)
             effects[codes[own]] = coefficients[own]
+            effects[np.isin(np.arange(needed.terms), needed.unfitted)] = np.nan
             effect, gaps = (_level_effects if needed.levels else _number_effects)(column, needed, effects)
             if (unknown := np.isnan(effect)).any():
                 effect[unknown] = self._mean_effect(own, coefficients, needed, int(unknown.argmax()))
@@ -142,6 +145,7 @@ class Encoding:
                     tuple(i["levels"]) if i["levels"] else None,
                     tuple((level, int(code)) for level, code in i.get("merged", ())),
                     None if i.get("fill") is None else float(i["fill"]),
+                    tuple(map(int, i.get("unfitted", ()))),
                 )
                 for i in saved["inputs"]
             )

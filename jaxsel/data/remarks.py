@@ -13,6 +13,8 @@ Row = Sequence[str]
 
 # Ranks, colours and a spreadsheet's errors start with # too: #1, #ff0000, #N/A, #DIV/0!
 HASHED = re.compile(r"#(?!\d|(?:[\da-f]{6}|[\da-f]{8})\b|N/?[AV]\b|[\w/]+[!?])", re.IGNORECASE)
+# In other languages they have other spellings, such as #N/B and #¡DIV/0!, and a narrow column shows ####.
+_ERROR = re.compile(r"###+|#[¡¿]?[^\W\d_a-z][^\sa-z]*")
 LABEL = re.compile(r"(?:data )?(?:sources?|(?:foot)?notes?) ?:|©|[-=_`]{3,}$|\x1a", re.IGNORECASE)
 # A footnote's mark, a colon, or a sentence: two more words in lower case, or one and a full stop.
 _PROSE = re.compile(r"[*†‡]|\(?\w\) |\[\w\]|[^:]+:(?: |$)|.* [a-z].* [a-z]|.* [a-z]{3,}\.$")
@@ -55,7 +57,7 @@ class Body:
             # In a single column, an empty row is a missing cell.
             return not first and len(self.columns) > 1
         if self.columns.start in self.numeric:
-            return not (re.fullmatch("###+", first) and self.fits(row) and any(rest))
+            return not (_ERROR.fullmatch(first) and self.fits(row) and any(rest))
         if self.fits(row) and any(rest) and first.startswith("# "):
             raise ValueError(f"row {number} ({quoted(first)}) may be a comment or data; delete it, or its #")
         return not (self.fits(row) and (any(rest) or first[1:].isalnum()))
@@ -76,6 +78,7 @@ class Body:
             # Without numbers less will do: words in their place, an empty row above, or a short phrase.
             odd = words or (i and not any(tail[i - 1])) or re.match(r"[A-Z\d].* [a-z]{4}", first)
             odd = odd and not numbers and span(row) != len(self.columns)
+            worded = worded and not any(first == first_cell(other) for other in self.sample if other != row)
             if LABEL.match(first) or (worded and (odd or _PROSE.match(first))):
                 sure = LABEL.match(first) or (self.columns.start in self.numeric and " " in first)
                 if warn and (not sure or (numbers and self.fits(row))):

@@ -72,7 +72,12 @@ def split_rows(design: Design, validation: np.ndarray) -> Design:
     design = replace(design, validation=validation, x=design.x.copy("K") if design.holes else design.x)
     fill_gaps(design)
     design = bar_constants(design, "constant in the training rows")
-    return replace(design, notes=(*design.notes, *_unfitted_levels(design)))
+    notes = [
+        f"Column {quoted(design.inputs[at])} has {listing([design.categories[at][code] for code in codes])} "
+        "only in the validation rows, which there get the column's mean effect."
+        for at, codes in _unfitted_levels(design).items()
+    ]
+    return replace(design, notes=(*design.notes, *notes))
 
 
 def bar_constants(design: Design, reason: str) -> Design:
@@ -105,14 +110,27 @@ def constant_columns(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return suspects
 
 
-def _unfitted_levels(design: Design) -> list[str]:
-    notes = []
+def with_mean_effects(design: Design) -> Design:
+    """Give a level that no training row has the indicators' means, as `predict` gives an unseen one."""
+    weights = design.weights * ~design.validation
+    if not (unfitted := _unfitted_levels(design) if design.validation.any() else {}):
+        return design
+    x = design.x.astype(np.float64)
+    for position, codes in unfitted.items():
+        columns = np.flatnonzero(design.source == position)
+        rows = np.isin(_codes(x[:, columns]), codes)
+        x[np.ix_(rows, columns)] = np.average(x[:, columns], axis=0, weights=weights)
+    return replace(design, x=x, unfitted=unfitted)
+
+
+def _unfitted_levels(design: Design) -> dict[int, tuple[int, ...]]:
+    unfitted, training = {}, ~design.validation & (design.weights > 0)
     for position, levels in design.categories.items():
-        indicators = design.x[:, design.source == position][~design.validation]
-        seen = [not indicators.any(axis=1).all(), *indicators.any(axis=0)]
-        if unseen := [level for level, found in zip(levels, seen, strict=True) if not found]:
-            notes.append(
-                f"Column {quoted(design.inputs[position])} has {listing(unseen)} only in the "
-                "validation rows, where no effect can be fitted for it."
-            )
-    return notes
+        seen = _codes(design.x[:, design.source == position][training])
+        if codes := tuple(np.setdiff1d(np.arange(len(levels)), seen).tolist()):
+            unfitted[position] = codes
+    return unfitted
+
+
+def _codes(indicators: np.ndarray) -> np.ndarray:
+    return indicators @ np.arange(1, indicators.shape[1] + 1)

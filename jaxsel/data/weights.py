@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxsel.data.containers import Table, vector
 from jaxsel.data.factors import Factor
-from jaxsel.data.names import listing, quoted
+from jaxsel.data.names import Caution, listing, quoted
 
 KINDS = ("auto", "frequency", "relative")
 
@@ -69,7 +69,9 @@ class Weights:
         if values.min() == values.max() == 1:
             return values, []
         total = f"{values.sum():,.6g}" if values.sum() < 1e5 else f"{values.sum():,.0f}"
-        return values, [f"Weights are frequencies, so n is their sum, {total}, on {len(values):,} rows."]
+        note = f"Weights are frequencies, so n is their sum, {total}, on {len(values):,} rows."
+        doubt = ' If they are survey weights, use weight_kind="relative".'
+        return values, [Caution(note + doubt) if self.kind == "auto" else note]
 
 
 def are_counts(weights: np.ndarray) -> bool:

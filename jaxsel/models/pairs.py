@@ -3,7 +3,7 @@
 Beside a subset, let two columns have z-scores a and b and the partial correlation r. Together they gain
 b^2 + (a - r b)^2 / (1 - r^2). That is large only if a z-score is, or if r is near 1 or -1. So the columns
 with the largest z-scores are set against the others, and nearly equal columns are found by hashing
-(Charikar, 2002). Both work on a short sketch of each column, and so only propose.
+(Charikar, 2002). Both work on a short sketch of each column, and so only propose: the rows then decide.
 """
 
 import math
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxsel import clock
 from jaxsel.models.elimination import REDUNDANT, whiten
 from jaxsel.models.standardise import SKETCH, gram_of
 
@@ -19,8 +20,7 @@ TURNS = 8
 """A column's hash is four words of 64 bits, and the columns are sorted by so many rotations of each."""
 EFFORT = 32
 """Pairs for each column, in each round of setting the largest z-scores against the others."""
-KEPT = 40
-"""The most promising pairs, among whose columns every pair is then tried exactly."""
+KEPT = 32
 _PLANES = np.random.default_rng(0).standard_normal((SKETCH, 64), np.float32) / SKETCH**0.5
 
 
@@ -37,12 +37,7 @@ class Pairs(NamedTuple):
 
 
 def best_pairs(
-    part: Any,
-    sketches: np.ndarray | None,
-    subset: np.ndarray,
-    columns: np.ndarray,
-    z: np.ndarray,
-    slopes: Any,
+    part: Any, sketches: np.ndarray | None, subset: np.ndarray, columns: np.ndarray, z: np.ndarray
 ) -> Pairs:
     """Pairs of the `columns`, whose z-scores beside the `subset` are `z`, best first.
 
@@ -50,22 +45,47 @@ def best_pairs(
     """
     # A column of noise seldom gains this much, and two that gain less do not pay for the search among them.
     order, least = np.argsort(-np.abs(z)), 2.4 * math.log(len(columns))
-    columns, z = columns[order], z[order]
-    if sketches is not None:
-        directions = sketches.take(columns, axis=0)
-        directions -= (
-            slopes.projection[: len(subset)].astype(np.float32).take(columns, axis=1).T @ sketches[subset]
-        )
-        directions *= 1 / (np.sqrt(np.vecdot(directions, directions))[:, None] + 1e-30)
-        found = [_nearly_equal(directions, z, least), *_with_the_largest(directions, z, least)]
-        kept = np.unique([column for pairs in found for side in pairs.best(KEPT)[:2] for column in side])
-        columns, z = columns[kept.astype(int)], z[kept.astype(int)]
-    gram, count = gram_of(part, np.append(subset, columns)), len(subset)
-    explained = whiten(gram[:count, :count]).T @ gram[:count, count:]
-    products = gram[count:, count:] - explained.T @ explained
-    scale = np.maximum(products.diagonal(), REDUNDANT) ** -0.5
-    first, second, gains = _promising(products * scale * scale[:, None], z, z, least, 1e-9).best(KEPT)
-    return Pairs(columns[first], columns[second], gains)
+    columns, z, root = columns[order], z[order], whiten(gram_of(part, subset)).T
+    if sketches is None:
+        explained = root @ part.gram[np.ix_(subset, columns)]
+        products = gram_of(part, columns) - explained.T @ explained
+        scale = np.maximum(products.diagonal(), REDUNDANT) ** -0.5
+        first, second, gains = _promising(products * scale * scale[:, None], z, z, least, 1e-9)
+    else:
+        first, second = _proposed(sketches, subset, columns, z, least)
+        r = _correlations(part, root @ part.x[subset], columns[first], columns[second])
+        gains = _gains(z[first], z[second], r, 1e-9)
+    return Pairs._make(array[gains > least] for array in (columns[first], columns[second], gains)).best(KEPT)
+
+
+def _proposed(
+    sketches: np.ndarray, subset: np.ndarray, columns: np.ndarray, z: np.ndarray, least: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Places in `columns`. Sketches overrate many pairs of sparse or heavy-tailed columns, so none that seems
+    strong is left out for another."""
+    # Each of the subset's columns costs the sketches a dimension, so only so many can be taken out.
+    directions, basis = sketches.take(columns, axis=0), np.linalg.qr(sketches[subset[: SKETCH // 3]].T)[0]
+    directions -= directions @ basis @ basis.T
+    directions *= 1 / (np.sqrt(np.vecdot(directions, directions))[:, None] + 1e-30)
+    keys = []
+    for pairs in (_nearly_equal(directions, z, least), *_with_the_largest(directions, z, least)):
+        first, second, _ = pairs.best(max(KEPT, int((pairs.gains > 1.8 * least).sum())))
+        keys.append(first * len(z) + second)
+    return np.divmod(np.unique(np.concatenate(keys)), len(z))
+
+
+def _correlations(part: Any, basis: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of each pair, from all the rows, beside the columns of an orthonormal `basis`."""
+    r, step, weighted = np.zeros(len(first)), 1 + 2**16 // len(part.weights), (basis * part.weights).T
+    for some in (slice(at, at + step) for at in range(0, len(r), step)):
+        clock.current().check()
+        a, b = part.x[first[some]], part.x[second[some]]
+        along_a, along_b = a @ weighted, b @ weighted
+        left = part.diagonal[first[some]] - np.vecdot(along_a, along_a)
+        right = part.diagonal[second[some]] - np.vecdot(along_b, along_b)
+        shared = (a * b) @ part.weights - np.vecdot(along_a, along_b)
+        r[some] = shared / np.sqrt(np.maximum(left, REDUNDANT) * np.maximum(right, REDUNDANT))
+    return r
 
 
 def _gains(a: np.ndarray, b: np.ndarray, r: np.ndarray, floor: float) -> np.ndarray:

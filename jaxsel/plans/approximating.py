@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxsel.driver import Leg
+from jaxsel.driver import Chore, Leg
 from jaxsel.findings import Findings, Variables
 from jaxsel.models.quadratic import Quadratic, approximate
 from jaxsel.models.standardise import take
@@ -32,7 +32,7 @@ def can_approximate(problem: Problem) -> bool:
     return len(problem.design.y) >= (2000 if is_wide(problem) else 800)
 
 
-def approach(problem: Problem, start: Variables, found: Findings) -> Generator[Leg, None, bool]:
+def approach(problem: Problem, start: Variables, found: Findings) -> Generator[Leg | Chore, None, bool]:
     """Renew the quadratic until it yields nothing better. Returns whether that settles the search."""
     # The first is about the null model, which ranks the small subsets best.
     method, centre, near, top = FIRST, forced_only(problem), problem, JUDGED

@@ -37,7 +37,8 @@ def descend(problem: Problem, found: Findings, moves: Collection[str]) -> bool:
     first = found.score
     while moves and found.scores and not found.cut_short:
         before, around = found.score, survey(problem, found.best)
-        found.offer(_neighbours(problem, around, moves), len(around.outcomes))
+        scores = _neighbours(problem, around, moves)
+        found.offer(scores, len(scores))
         if "pair" in moves and not found.beats(found.score, before):
             found.offer(with_a_pair(problem, around))
         if not found.beats(found.score, before):

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxsel.clock import OutOfTime
 from jaxsel.data.names import counted
-from jaxsel.driver import Leg
+from jaxsel.driver import Chore, Leg
 from jaxsel.findings import Findings, Variables
 from jaxsel.methods import Auto, Exact
 from jaxsel.plans import proving, starts
@@ -34,7 +34,7 @@ LONGEST_PROOF = 3600.0
 
 def plan(
     problem: Problem, method: Method, inherited: Sequence[Variables] = ()
-) -> Generator[Leg, None, tuple[Problem, Findings]]:
+) -> Generator[Leg | Chore, None, tuple[Problem, Findings]]:
     """The whole search. Returns the problem as it ended, since a cap may have given way, and the findings.
 
     `inherited` subsets, from an earlier release's checkpoint, are scored again and compete.
@@ -70,13 +70,23 @@ def _checked(
     known: dict[Variables, float], problem: Problem, method: Method, start: Variables, found: Findings
 ) -> Legs:
     """Search, and go on for as long as the exact check finds what the search's shortcuts hid from it."""
+    moves, checked = checked_moves(problem, method), None
     while True:
         yield from search(problem, method, start, found)
         found.offer({subset: score for subset, score in known.items() if problem.allows(subset)})
-        improved = found.stopped != Stop.PROVEN and descend(problem, found, checked_moves(problem, method))
-        if not improved or found.cut_short or not method.climbs:
+        if (
+            not moves
+            or not found.scores
+            or found.best == checked
+            or found.cut_short
+            or found.stopped == Stop.PROVEN
+        ):
             return
-        start = found.best
+        before = found.score
+        yield Chore(partial(descend, problem, found, moves), found)
+        if found.cut_short or not method.climbs or not found.beats(found.score, before):
+            return
+        start = checked = found.best
 
 
 def search(problem: Problem, method: Method, start: Variables, found: Findings) -> Legs:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from jaxsel.criteria import TIE_BREAK
-from jaxsel.driver import Leg
+from jaxsel.driver import Chore, Leg
 from jaxsel.findings import Findings, Variables
 from jaxsel.objective import Objective
 from jaxsel.problem import Problem
@@ -14,7 +14,7 @@ from jaxsel.search.base import Method, Stop
 from jaxsel.search.tabu import Tabu
 from jaxsel.survey import as_masks
 
-Legs = Generator[Leg, None, None]
+Legs = Generator[Leg | Chore, None, None]
 Search = Callable[[Problem, Method, Variables, Findings], Legs]
 
 

@@ -7,8 +7,6 @@ from jaxsel.findings import Variables
 from jaxsel.problem import Problem, log_choose
 from jaxsel.survey import measure, objective_for
 
-LOG_FALSE_ALARM = math.log(0.01)
-
 
 class Candidate(NamedTuple):
     variables: Variables
@@ -26,15 +24,17 @@ def candidates(problem: Problem, subsets: list[Variables]) -> list[Candidate]:
 
 
 def beyond_luck(
-    problem: Problem, accepted: Candidate, larger: list[Candidate], plainly: float = math.inf
+    problem: Problem, accepted: Candidate, larger: list[Candidate], chance: float, plainly: float = math.inf
 ) -> Candidate:
-    """Step up through the sizes to each subset that scores better, and by more than luck explains.
+    """Step up through the sizes to each subset that scores better, and beats noise but for this `chance`.
 
-    Short of separating the classes, a score that is better by `plainly` needs no such test.
+    Short of separating the classes, a score that is better by `plainly` needs no such test. That is for each
+    variable added, once half the deviance is gone.
     """
     for new in larger:
-        plain = new.score < accepted.score - plainly and not _separates(accepted, new)
-        if plain or (new.score < accepted.score and _log_luck(problem, accepted, new) < LOG_FALSE_ALARM):
+        added = len(new.variables) - len(accepted.variables) if new.loss < accepted.loss / 2 else 1
+        plain = new.score < accepted.score - plainly * added and not _separates(accepted, new)
+        if plain or (new.score < accepted.score and _log_luck(problem, accepted, new) < math.log(chance)):
             accepted = new
     return accepted
 
@@ -49,10 +49,11 @@ def _log_luck(problem: Problem, old: Candidate, new: Candidate) -> float:
     choices, columns = log_choose(int(problem.free.sum()), len(added)), problem.width(added)
     if problem.design.model == "logistic":
         # The deviance is worth so many coin tosses, among which the new columns can cut in so many ways.
-        # Near separation the old columns are free to turn too.
-        # They have already failed to separate, though: in simulations that makes the count e^(3 / columns)
-        # times too high, or more.
-        cutting, excess = (new.columns + 1, 3 / columns) if _separates(old, new) else (columns, 0)
+        cutting, excess = columns, 0.0
+        if _separates(old, new):
+            # The old columns are then free to turn too, but have already failed to separate. The count
+            # ignores that: in simulations with up to seven of them, its log is too high by about the excess.
+            cutting, excess = new.columns + 1, min(2.4 + (new.columns + 1) / 3, 4.8) / math.sqrt(columns)
         tosses = max(round(old.loss / math.log(4)), 2 * cutting)
         return choices + log_choose(tosses, cutting) - excess - (old.loss - new.loss) / 2
     from scipy.special import betainc

@@ -6,7 +6,7 @@ from collections.abc import Generator
 import numpy as np
 
 from jaxsel.data.names import listing
-from jaxsel.driver import Leg
+from jaxsel.driver import Chore, Leg
 from jaxsel.findings import Findings, Variables
 from jaxsel.plans.legs import Search, forced_only
 from jaxsel.plans.luck import Candidate, beyond_luck, candidates
@@ -15,6 +15,8 @@ from jaxsel.search.base import Method
 from jaxsel.search.tabu import Tabu
 from jaxsel.survey import survey
 
+FALSE_ALARM = 0.04
+"""Few tables lie near this limit, so noise gets through in under one of a hundred."""
 STRONG_EVIDENCE = 2 * math.log(10)
 """The fall in `bic` or `ebic` that makes a subset ten times as probable."""
 FEW_IN_DOUBT = 5.0
@@ -25,7 +27,7 @@ ALL_BUT_NONE = 2.0
 
 def narrow(
     problem: Problem, method: Method, found: Findings, search: Search
-) -> Generator[Leg, None, Problem]:
+) -> Generator[Leg | Chore, None, Problem]:
     """Lower the cap for as long as the best subset separates the classes only by the luck of its choice.
 
     Where a few variables leave few rows in doubt, some handful of noise columns will separate those.
@@ -66,9 +68,12 @@ def _accepted(problem: Problem, found: Findings) -> Candidate | None:
     smallest, *larger = (by_size[size] for size in sorted(by_size))
     own = by_size[len(best)]
     # Short of separation the criterion is trusted, until it has shown that it cannot be.
-    if own.loss > ALL_BUT_NONE * own.columns and beyond_luck(problem, smallest, larger, 0.0) is own:
+    if (
+        own.loss > ALL_BUT_NONE * own.columns
+        and beyond_luck(problem, smallest, larger, FALSE_ALARM, 0.0) is own
+    ):
         return own
-    return beyond_luck(problem, smallest, larger, STRONG_EVIDENCE)
+    return beyond_luck(problem, smallest, larger, FALSE_ALARM, STRONG_EVIDENCE)
 
 
 def _forward_path(problem: Problem, size: int) -> list[Variables]:

@@ -10,9 +10,6 @@ from jaxsel.models.pairs import best_pairs
 from jaxsel.problem import Problem
 from jaxsel.survey import Survey, objective_for
 
-TRIED = 8
-"""How many pairs are fitted, at most."""
-
 
 def with_a_pair(problem: Problem, around: Survey) -> dict[Variables, float]:
     """The scores of the subset with each promising pair, less its cheapest variables if there is no room."""
@@ -25,9 +22,7 @@ def with_a_pair(problem: Problem, around: Survey) -> dict[Variables, float]:
     logistic, n = problem.design.model == "logistic", problem.n[0]
     noise = 1.0 if logistic else own.fitted.factor.pivots[-1]
     z = slopes.gradient[columns] * np.sqrt(n / noise / slopes.variance[columns])
-    pairs = best_pairs(
-        problem.data.parts[0], problem.data.sketches, problem.columns_of(subset), columns, z, slopes
-    )
+    pairs = best_pairs(problem.data.parts[0], problem.data.sketches, problem.columns_of(subset), columns, z)
 
     costs = {v: around.scores[row, -1] - own.score for v, row in around.drop_rows(problem).items()}
     cheapest, criterion = sorted(costs, key=costs.__getitem__), problem.criterion_up_to(len(subset) + 2)
@@ -43,4 +38,4 @@ def with_a_pair(problem: Problem, around: Survey) -> dict[Variables, float]:
         count = next((count for count, choice in enumerate(choices) if problem.allows(choice)), None)
         if count is not None and hope + sum(costs[v] for v in cheapest[:count]) < own.score:
             trials.append(choices[count])
-    return {trial: outcome.score for trial, outcome in around.refit(problem, trials[:TRIED]).items()}
+    return {trial: outcome.score for trial, outcome in around.refit(problem, trials).items()}

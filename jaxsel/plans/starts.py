@@ -9,9 +9,10 @@ from jaxsel.models.elimination import REDUNDANT, null_space, whiten
 from jaxsel.models.standardise import gram_of
 from jaxsel.plans.legs import forced_only
 from jaxsel.problem import MOST_FITTED, Problem
+from jaxsel.refit import refit_seconds
 
 HURRIED = 0.2
-"""Seconds that `stopgap` spends on variables that no constraint asks for."""
+"""Seconds that `stopgap` spends on variables that no constraint asks for; their fit may take thrice that."""
 
 
 def opening(problem: Problem) -> Variables:
@@ -87,6 +88,11 @@ def stopgap(problem: Problem) -> Variables:
             n * np.bincount(owner, shares[: len(owner)]) / max(unexplained, 1e-9) - price * problem.widths
         )
         profits[~problem.free | (problem.width(subset) + problem.widths > problem.most_columns)] = -np.inf
+        if len(subset) >= problem.smallest:
+            dearer = refit_seconds(problem, problem.width(subset) + problem.widths) - refit_seconds(
+                problem, 0
+            )
+            profits[dearer > 3 * HURRIED] = -np.inf
         entering = (int(profits.argmax()),)
         wanted = profits.max() > 0 and len(subset) < problem.largest and time.perf_counter() < deadline
         if profits.max() == -np.inf or not (wanted or len(subset) < problem.smallest):

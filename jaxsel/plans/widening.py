@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxsel.driver import Leg
+from jaxsel.driver import Chore, Leg
 from jaxsel.findings import Findings
 from jaxsel.plans.legs import Search, no_findings, untargeted
 from jaxsel.plans.luck import Candidate, beyond_luck, candidates
@@ -22,12 +22,13 @@ from jaxsel.search.base import Method
 from jaxsel.search.tabu import Tabu
 from jaxsel.survey import survey
 
+FALSE_ALARM = 0.01
 PROBE = Tabu(agreement=3, patience=60)
 
 
 def widen(
     problem: Problem, method: Method, found: Findings, search: Search, unchecked: Search
-) -> Generator[Leg, None, Problem]:
+) -> Generator[Leg | Chore, None, Problem]:
     """Raise the cap for as long as a larger subset beats chance, and return the problem with the last cap."""
     while problem.cap is not None and found.scores and not found.cut_short:
         reach = min(int(problem.n[0] / 2), max(3 * problem.cap + 8, problem.cap + int(problem.widths.max())))
@@ -39,7 +40,7 @@ def widen(
         yield from unchecked(_by_surprise(wider, best), PROBE, found.best, probe)
         found.evaluations += probe.evaluations
         larger = [subset for subset in probe.by_size().values() if problem.width(subset) > problem.cap]
-        accepted = beyond_luck(wider, best, candidates(wider, larger))
+        accepted = beyond_luck(wider, best, candidates(wider, larger), FALSE_ALARM)
         if probe.cut_short:
             found.stopped = probe.stopped
         if accepted is best:

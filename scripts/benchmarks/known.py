@@ -15,7 +15,7 @@ SCORES = [
     ("gasoline", {"criterion": "loss", "size": 8}, 0.659013),
     ("eyedata", {"criterion": "loss", "size": 8}, 0.478957),
     ("riboflavin", {"criterion": "loss", "size": 4}, 8.447908),
-    ("riboflavin", {"criterion": "loss", "size": 8}, 3.065943),
+    ("riboflavin", {"criterion": "loss", "size": 8}, 2.717801),
     ("spambase", {"criterion": "bic"}, 2154.698355),
     ("sonar", {"criterion": "bic"}, 193.058619),
     ("ionosphere", {"criterion": "bic"}, 217.624205),
@@ -25,7 +25,7 @@ HITS = {
     ("spambase", "lda"): {3: 3853, 5: 4007, 8: 4166},
     ("sonar", "lda"): {3: 168, 5: 172, 8: 179},
     ("musk1", "lda"): {5: 379, 8: 400},
-    ("spambase", "logistic"): {3: 3933, 5: 4060},
+    ("spambase", "logistic"): {3: 3933, 5: 4074},
     ("sonar", "logistic"): {3: 168, 5: 175},
 }
 

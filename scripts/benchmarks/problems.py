@@ -12,6 +12,8 @@ FILES = {
     "crime30": ("crime/crime30.csv", "burglaries"),
     "crime101": ("crime/crime101.csv", "burglaries"),
     "diabetes64": ("regression/diabetes64.csv.gz", "y"),
+    "credit": ("classification/credit.csv.gz", "Status"),
+    "ames": ("regression/ames.csv.gz", "Sale_Price"),
     "gasoline": ("wide/gasoline_nir.csv", "octane"),
     "eyedata": ("wide/eyedata.csv", "y"),
     "riboflavin": ("wide/riboflavin.csv.gz", "y"),
@@ -29,7 +31,7 @@ def path(name: str) -> Path:
 
 
 def load(name: str) -> tuple[pd.DataFrame, pd.Series]:
-    table = pd.read_csv(path(name), na_values="?")
+    table = pd.read_csv(path(name), na_values=["?", "", "NA"], keep_default_na=False)
     return table.drop(columns=[FILES[name][1], "set"], errors="ignore"), table[FILES[name][1]]
 
 

@@ -457,3 +457,8 @@ def test_a_large_plain_file_reaches_pandas_in_the_form_that_it_reads_on_several_
     read("# a,b\n" + "1.5,north\n" * 80_000)
     [(source, options)] = calls
     assert (source.name, options["low_memory"]) == ("table.csv", True)
+
+
+@pytest.mark.parametrize("error", ["#N/B", "#¡DIV/0!", "#I/T", "#ÉRTÉK!"])
+def test_a_spreadsheets_error_in_another_language_is_not_a_comment(read, error):
+    assert read(f"x,y\n1,2\n{error},4\n#note,5\n5,6\n7,8\n")["y"].tolist() == [2, 4, 6, 8]

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from jaxsel.data.names import Caution
 from jaxsel.data.rows import constant_columns, hold_out
 from jaxsel.data.tables import prepare
 
@@ -87,7 +88,8 @@ def test_weights_are_frequencies_or_are_scaled_to_a_mean_of_one(frame, y, weight
 
 def test_large_whole_weights_are_counts_only_where_rows_could_be_equal(frame, y):
     weights, died, numbers = [50, 400] * 30, y > 0, ["age", "height", "income"]
-    assert prepare(frame, died, weights=weights, exclude=numbers).weights.sum() == 13_500
+    design = prepare(frame, died, weights=weights, exclude=numbers)
+    assert design.weights.sum() == 13_500 and isinstance(design.notes[-1], Caution)
     for job in ({"y": died}, {"y": y, "exclude": numbers}):
         with pytest.raises(ValueError, match=r"mean of 225.*weight_kind="):
             prepare(frame, weights=weights, **job)

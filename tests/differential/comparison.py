@@ -18,6 +18,8 @@ PROOFS = {"bounds": (None, np.inf), "enumeration": (Enumeration(10, 0), 0)}
 FLIPS_LEFT = {"forward": "add", "backward": "drop"}
 """Every other route must leave neither kind of move."""
 
+REFUSED = "refused"
+"""Not a fault: a column and its near copy share a wild value, and the error says so."""
 MISSED = "missed optimum"
 """Not a fault: without a proof, a search may end at a local optimum."""
 
@@ -31,7 +33,13 @@ def compare(kin, number):
     method = "exact" if kin.route in PROOFS else "auto" if kin.route in ("tall", "wide") else kin.route
     forcing = mock.patch.object(proving, "enumeration", return_value=PROOFS.get(kin.route))
     with forcing if kin.route in PROOFS else nullcontext():
-        best = jaxsel.select(**job, method=method)
+        try:
+            best = jaxsel.select(**job, method=method)
+        except ValueError as error:
+            if "cannot be told apart" not in str(error):
+                raise
+            yield REFUSED, error
+            return
     reference = Reference(**job | ({"criterion": best.criterion} if kin.criterion == "auto" else {}))
     sign, chosen = -1 if kin.criterion == "accuracy" else 1, frozenset(best.selected)
     for subset in (*best.ranking, *best.sizes):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.differential.comparison import MISSED, compare
+from tests.differential.comparison import MISSED, REFUSED, compare
 from tests.differential.tables import Family
 
 NUMBERS = ("flag", "flag", "wild", "cauchy", "skewed", "mostly zero", "near copy")
@@ -25,4 +25,4 @@ FAMILIES = [
 @pytest.mark.parametrize("kin", FAMILIES, ids=lambda kin: "-".join(kin[1:4]))
 def test_scores_proofs_and_coefficients_agree_with_the_reference(kin):
     found = [(number, *finding) for number in range(5) for finding in compare(kin, number)]
-    assert [finding for finding in found if finding[1] != MISSED] == []
+    assert [finding for finding in found if finding[1] not in (MISSED, REFUSED)] == []
