@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 from jaxsel import forks
 
 if TYPE_CHECKING:
-    from jaxsel.api import make_objective, score, select
+    from jaxsel.api import select
     from jaxsel.criteria import Fit
     from jaxsel.data.files import read_table
     from jaxsel.estimator import SubsetSelector
     from jaxsel.methods import Exact
     from jaxsel.objective import Objective
     from jaxsel.result import Selection, load
+    from jaxsel.scoring import make_objective, score
     from jaxsel.search.anneal import Anneal
     from jaxsel.search.base import Method, Report
     from jaxsel.search.genetic import GA
@@ -32,8 +33,8 @@ __version__ = "0.3.0.dev0"
 
 _HOMES = {
     "select": "api",
-    "score": "api",
-    "make_objective": "api",
+    "score": "scoring",
+    "make_objective": "scoring",
     "sweep": "sweeps.running",
     "Sweep": "sweeps.result",
     "load_sweep": "sweeps.folder",

@@ -1,24 +1,17 @@
-"""`select`, `score` and `make_objective`."""
+"""`select`, and its options."""
 
+from __future__ import annotations
+
+import time
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jax
-import numpy as np
-
-from jaxsel.criteria import Fit
-from jaxsel.devices import computing_on, find_devices
-from jaxsel.job import Job
-from jaxsel.methods import resolve
-from jaxsel.objective import Objective
-from jaxsel.problem import slots_holding
-from jaxsel.result import Selection
-from jaxsel.scoring import score_masks
-from jaxsel.search.base import Method
-from jaxsel.settings import check_seed
-from jaxsel.single import search_once
-from jaxsel.storage import PathLike
+if TYPE_CHECKING:
+    from jaxsel.criteria import Fit
+    from jaxsel.result import Selection
+    from jaxsel.search.base import Method
+    from jaxsel.storage import PathLike
 
 
 def select(
@@ -51,6 +44,7 @@ def select(
 ) -> Selection:
     """Find the subset of X's columns that gives the best model of y.
 
+    >>> import numpy as np
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(200, 12))
     >>> select(X, X[:, 2] - X[:, 7] + rng.normal(size=200)).selected
@@ -88,6 +82,11 @@ def select(
     Raises:
         ValueError: For bad input, with the cause.
     """
+    # Loading JAX takes a first call about a second, which the time limit must count.
+    started = time.perf_counter()
+    from jaxsel.job import Job
+    from jaxsel.single import search_once
+
     job_with = partial(
         Job.of,
         X,
@@ -111,29 +110,4 @@ def select(
         time_limit=time_limit,
         stop_at=stop_at,
     )
-    return search_once(
-        job_with, resolve(method), check_seed(seed), find_devices(device)[0], checkpoint, progress
-    )
-
-
-def score(X: Any, y: Any, masks: Any, *, seed: int = 0, device: Any = None, **options: Any) -> np.ndarray:
-    """The criterion's value for each row of `masks`, which has a truth value for each column of X.
-
-    It takes the options of `select` that define the problem. A subset that breaks a constraint, or in which
-    a variable adds nothing, scores infinity (minus infinity for "accuracy").
-    """
-    device = find_devices(device)[0]
-    with computing_on(device):
-        return score_masks(Job.of(X, y, **options).problem(check_seed(seed), device, searching=False), masks)
-
-
-def make_objective(X: Any, y: Any, *, seed: int = 0, device: Any = None, **options: Any) -> Objective:
-    """The problem as a pytree for your own JAX code, to use inside `jax.enable_x64(True)`.
-
-    It takes the options of `select` that define the problem. Its masks have one place for each variable, in
-    the table's order, and then some padding.
-    """
-    device = find_devices(device)[0]
-    with computing_on(device):
-        problem = Job.of(X, y, **options).problem(check_seed(seed), device)
-        return jax.device_put(problem.objective(slots_holding(problem.most_columns)), device)
+    return search_once(job_with, method, seed, device, checkpoint, progress, started)

@@ -1,16 +1,42 @@
-"""The scores of masks that a user brings."""
+"""`score` and `make_objective`: the problem without a search."""
 
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import jax
 import numpy as np
 from jaxtyping import Array, Bool
 
 from jaxsel.constraints import Masks
-from jaxsel.devices import computing_on, cores
+from jaxsel.devices import computing_on, cores, find_devices
+from jaxsel.job import Job
 from jaxsel.objective import Objective, Scores
 from jaxsel.problem import MOST_FITTED, Problem, slots_holding
 from jaxsel.programs import compiled
+from jaxsel.settings import check_seed
+
+
+def score(X: Any, y: Any, masks: Any, *, seed: int = 0, device: Any = None, **options: Any) -> np.ndarray:
+    """The criterion's value for each row of `masks`, which has a truth value for each column of X.
+
+    It takes the options of `select` that define the problem. A subset that breaks a constraint, or in which
+    a variable adds nothing, scores infinity (minus infinity for "accuracy").
+    """
+    device = find_devices(device)[0]
+    with computing_on(device):
+        return score_masks(Job.of(X, y, **options).problem(check_seed(seed), device, searching=False), masks)
+
+
+def make_objective(X: Any, y: Any, *, seed: int = 0, device: Any = None, **options: Any) -> Objective:
+    """The problem as a pytree for your own JAX code, to use inside `jax.enable_x64(True)`.
+
+    It takes the options of `select` that define the problem. Its masks have one place for each variable, in
+    the table's order, and then some padding.
+    """
+    device = find_devices(device)[0]
+    with computing_on(device):
+        problem = Job.of(X, y, **options).problem(check_seed(seed), device)
+        return jax.device_put(problem.objective(slots_holding(problem.most_columns)), device)
 
 
 @compiled

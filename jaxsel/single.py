@@ -10,17 +10,17 @@ from jaxsel.clock import GRACE, Clock
 from jaxsel.conclusion import conclude
 from jaxsel.console import Console
 from jaxsel.data.limits import uses_gram
-from jaxsel.devices import Device, computing_on, one_blas_thread
+from jaxsel.devices import computing_on, find_devices, one_blas_thread
 from jaxsel.driver import Run, drive
 from jaxsel.inheritance import inheritance_note, inherited_subsets, naming_the_way_back, vetted
 from jaxsel.job import Job
-from jaxsel.methods import label
+from jaxsel.methods import label, resolve
 from jaxsel.plans.choosing import plan
 from jaxsel.plans.legs import forced_only
 from jaxsel.problem import Problem
 from jaxsel.refit import refit_seconds
 from jaxsel.result import Selection
-from jaxsel.search.base import Method
+from jaxsel.settings import check_seed
 from jaxsel.storage import PathLike
 
 SAVE_SECONDS = 2.0
@@ -30,15 +30,16 @@ REVIEW_SHARE, REVIEW_SECONDS = 0.1, 4.0
 
 def search_once(
     job_with: Callable[..., Job],
-    method: Method,
-    seed: int,
-    device: Device,
+    method: Any,
+    seed: Any,
+    device: Any,
     checkpoint: PathLike | None,
     progress: bool | None,
+    started: float,
 ) -> Selection:
     """`job_with` gives the user's job, with any options that it is given in place of theirs."""
-    started, job, saved, identity = time.perf_counter(), job_with(), None, ""
-    next_save = 0.0
+    method, seed, device = resolve(method), check_seed(seed), find_devices(device)[0]
+    job, saved, identity, next_save = job_with(), None, "", 0.0
 
     def identify(job: Job) -> str:
         return checkpoints.fingerprint(job.rows(seed), job.settings, label(method), seed, device.platform)

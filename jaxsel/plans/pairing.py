@@ -27,7 +27,7 @@ def with_a_pair(problem: Problem, around: Survey) -> dict[Variables, float]:
     costs = {v: around.scores[row, -1] - own.score for v, row in around.drop_rows(problem).items()}
     cheapest, criterion = sorted(costs, key=costs.__getitem__), problem.criterion_up_to(len(subset) + 2)
     # A score statistic can understate the fall in a deviance.
-    losses = own.loss - 1.5 * pairs.gains if logistic else own.loss * (1 - pairs.gains / n)
+    losses = own.loss - 1.2 * pairs.gains if logistic else own.loss * (1 - pairs.gains / n)
     hopes = np.full(len(losses), -np.inf)
     if has_bound(objective_for(problem, [subset])):
         statistics = Statistics((np.maximum(losses, 1e-300),))

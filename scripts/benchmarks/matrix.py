@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +61,7 @@ def ours(shape: str, model: str, interface: str, options: dict) -> str:
         if interface == "command line":
             timing = timed(command_line(X, y, weights, model, Path(folder)), 1)
             return cell(timing, 1024 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+    import_module("jaxsel.single")
     function = getattr(jaxsel, interface)
     calls = {
         "select": lambda: function(X, y, weights=weights, **job).score,

@@ -1,6 +1,7 @@
 """Time and memory as the columns or the rows grow tenfold."""
 
 import itertools
+from importlib import import_module
 
 import jaxsel
 from benchmarks import problems
@@ -9,8 +10,8 @@ from benchmarks.measuring import apart, heading, peak_memory, row, timed
 
 def measure(n: int, p: int, classes: bool) -> tuple:
     X, y, true = problems.simulate(n, p, rho=0, classes=classes)
-    select = jaxsel.select
-    timing, extra = peak_memory(lambda: timed(lambda: select(X, y), 1))
+    import_module("jaxsel.single")
+    timing, extra = peak_memory(lambda: timed(lambda: jaxsel.select(X, y), 1))
     return (
         X.nbytes / 1e6,
         timing.first,

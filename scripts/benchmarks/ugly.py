@@ -1,6 +1,7 @@
 """What the last check costs and finds, real tables with no options, and how closely a time limit is kept."""
 
 import statistics
+import warnings
 from contextlib import ExitStack
 from functools import partial
 from unittest import mock
@@ -92,12 +93,12 @@ def limited(rows: int, columns: int, levels: int, limit: float) -> tuple[float, 
     X, y, _ = problems.simulate(rows, columns, 5, rho=0, classes=True)
     if levels:
         X = pd.DataFrame(X).rename(columns=str).assign(zip=[f"z{i % levels}" for i in range(rows)])
-    select = jaxsel.select
-    best, seconds = once(lambda: select(X, y, time_limit=limit))
+    best, seconds = once(lambda: jaxsel.select(X, y, time_limit=limit))
     return seconds, best.seconds
 
 
 def run() -> None:
+    warnings.filterwarnings("ignore", "A gap")
     cost_of_the_check()
     pairs()
     real_tables()
