@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, nullcontext
 from dataclasses import replace
+from typing import Any
 
 from jaxsel import checkpoint as checkpoints
 from jaxsel.clock import GRACE, Clock
