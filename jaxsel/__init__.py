@@ -6,19 +6,20 @@ Names load on first use, so that `jaxsel --help` and reading a saved result need
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from jaxsel import forks
+from jaxsel.machine import forks
 
 if TYPE_CHECKING:
     from jaxsel.api import select
-    from jaxsel.criteria import Fit
-    from jaxsel.data.files import read_table
-    from jaxsel.estimator import SubsetSelector
-    from jaxsel.methods import Exact
-    from jaxsel.objective import Objective
-    from jaxsel.result import Selection, load
-    from jaxsel.scoring import make_objective, score
+    from jaxsel.estimators import SubsetSelector
+    from jaxsel.io.files import read_table
+    from jaxsel.objective.criteria import Fit
+    from jaxsel.objective.objective import Objective
+    from jaxsel.problem.scoring import make_objective, score
+    from jaxsel.results.selection import Selection, load
+    from jaxsel.results.sweep import Sweep
     from jaxsel.search.anneal import Anneal
     from jaxsel.search.base import Method, Report
+    from jaxsel.search.catalogue import Exact
     from jaxsel.search.genetic import GA
     from jaxsel.search.jaya import Jaya
     from jaxsel.search.local import LocalSearch
@@ -26,28 +27,27 @@ if TYPE_CHECKING:
     from jaxsel.search.tabu import Tabu
     from jaxsel.search.teaching import TBO, TLBO
     from jaxsel.sweeps.folder import load_sweep
-    from jaxsel.sweeps.result import Sweep
     from jaxsel.sweeps.running import sweep
 
 __version__ = "0.3.0.dev0"
 
 _HOMES = {
     "select": "api",
-    "score": "scoring",
-    "make_objective": "scoring",
+    "score": "problem.scoring",
+    "make_objective": "problem.scoring",
     "sweep": "sweeps.running",
-    "Sweep": "sweeps.result",
+    "Sweep": "results.sweep",
     "load_sweep": "sweeps.folder",
-    "Selection": "result",
-    "load": "result",
-    "read_table": "data.files",
-    "SubsetSelector": "estimator",
-    "Fit": "criteria",
-    "Objective": "objective",
+    "Selection": "results.selection",
+    "load": "results.selection",
+    "read_table": "io.files",
+    "SubsetSelector": "estimators",
+    "Fit": "objective.criteria",
+    "Objective": "objective.objective",
     "Method": "search.base",
     "Report": "search.base",
     "Anneal": "search.anneal",
-    "Exact": "methods",
+    "Exact": "search.catalogue",
     "GA": "search.genetic",
     "Jaya": "search.jaya",
     "LocalSearch": "search.local",

@@ -8,10 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jaxsel.criteria import Fit
-    from jaxsel.result import Selection
+    from jaxsel.io.writing import PathLike
+    from jaxsel.objective.criteria import Fit
+    from jaxsel.results.selection import Selection
     from jaxsel.search.base import Method
-    from jaxsel.storage import PathLike
 
 
 def select(
@@ -84,8 +84,8 @@ def select(
     """
     # Loading JAX takes a first call about a second, which the time limit must count.
     started = time.perf_counter()
-    from jaxsel.job import Job
-    from jaxsel.single import search_once
+    from jaxsel.plans.single import search_once
+    from jaxsel.problem.job import Job
 
     job_with = partial(
         Job.of,

@@ -37,7 +37,7 @@ if __name__ == "__main__":
     from importlib.metadata import version
 
     # `select` would load it on its first call, which is to show compilation alone.
-    importlib.import_module("jaxsel.single")
+    importlib.import_module("jaxsel.plans.single")
     machine = f"Python {platform.python_version()}, JAX {version('jax')}, {os.cpu_count()} cores"
     print(f"\n## {options.sections[0]} ({machine})")
     importlib.import_module(f"benchmarks.{options.sections[0]}").run()

@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedShuffleSplit
 
 import jaxsel
 from benchmarks.measuring import heading, row
-from jaxsel.data.splitting import split_table
+from jaxsel.io.splitting import split_table
 
 METHODS = ("tabu", "forward", "backward", "stepwise")
 

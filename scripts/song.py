@@ -7,7 +7,7 @@ import argparse
 
 import jaxsel
 from benchmarks.measuring import heading, once, row
-from jaxsel.data.splitting import split_table
+from jaxsel.io.splitting import split_table
 
 CASES = {
     "GA, random parents": "ga:crossover=false:mutation=false",

@@ -10,7 +10,7 @@ import statsmodels.api as sm
 
 from jaxsel.data.encoding import Encoding
 from jaxsel.data.tables import prepare
-from jaxsel.result import Improvement, Role, Selection, Subset
+from jaxsel.results.selection import Improvement, Role, Selection, Subset
 
 AWKWARD = ["=1+1", "[red]x", "$a^$", "<b>", "größe", "\x1b[2J\n"]
 
@@ -31,7 +31,7 @@ def table():
 
 
 def fit(design, variables):
-    columns = np.flatnonzero(np.isin(design.owner, variables))
+    columns = np.flatnonzero(np.isin(design.group_index, variables))
     x = np.column_stack([np.ones(len(design.y)), design.x[:, columns]])
     return columns, sm.OLS(design.y, x).fit() if design.classes is None else sm.Logit(design.y, x).fit(disp=0)
 

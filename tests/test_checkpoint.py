@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import jaxsel
-from jaxsel import driver, single
-from jaxsel.plans import choosing
+from jaxsel.plans import auto, single
+from jaxsel.runtime import driver
 from tests import oracles
 
 LONG = jaxsel.Tabu(agreement=10**6, patience=300)
@@ -91,14 +91,14 @@ def test_a_search_of_several_legs_resumes_from_any_chunk(monkeypatch, tmp_path):
 
 def test_a_resumed_search_does_not_repeat_its_last_check(monkeypatch, tmp_path):
     expected = jaxsel.select(*oracles.table(), method="tabu", checkpoint=tmp_path / "search")
-    monkeypatch.setattr(choosing, "descend", lambda *a: pytest.fail("checked again"))
+    monkeypatch.setattr(auto, "descend", lambda *a: pytest.fail("checked again"))
     assert outcome(jaxsel.select(*oracles.table(), method="tabu", checkpoint=tmp_path / "search")) == outcome(
         expected
     )
 
 
 def test_a_proof_that_ran_out_of_time_resumes_without_a_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(choosing, "CHEAP_PROOF", 0)
+    monkeypatch.setattr(auto, "CHEAP_PROOF", 0)
     job = {"X": X, "y": Y, "validation": 0.5, "method": "exact"}
     assert not jaxsel.select(**job, checkpoint=tmp_path / "proof", time_limit=1e-6).optimal
     assert outcome(jaxsel.select(**job, checkpoint=tmp_path / "proof")) == outcome(jaxsel.select(**job))
@@ -107,7 +107,8 @@ def test_a_proof_that_ran_out_of_time_resumes_without_a_limit(tmp_path, monkeypa
 def test_after_sigkill_a_rerun_gives_the_uninterrupted_result(tmp_path):
     script = f"""
 import os, signal, jaxsel
-from jaxsel import driver, single
+from jaxsel.plans import single
+from jaxsel.runtime import driver
 from tests import oracles
 single.SAVE_SECONDS, advance, chunks = 0, driver._advance, iter(range(99))
 driver._advance = lambda *a: os.kill(os.getpid(), signal.SIGKILL) if next(chunks) == 3 else advance(*a)

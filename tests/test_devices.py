@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import jaxsel
-from jaxsel import problem, stepping
-from jaxsel.devices import computing_on
+from jaxsel.machine.devices import computing_on
+from jaxsel.problem import problem
+from jaxsel.runtime import chunks
 from tests import oracles
 
 
@@ -23,10 +24,12 @@ def test_a_chunk_lowers_for_cuda_without_a_callback(monkeypatch):
     monkeypatch.setattr(problem, "is_accelerator", lambda device: True)
     objective, method = jaxsel.make_objective(*oracles.problem()), jaxsel.Jaya()
     with computing_on(jax.devices()[0]):
-        orders = stepping.Orders(np.zeros(2, np.uint32), np.int32(8), np.float64(0), np.int32(99))
-        carry = jax.eval_shape(stepping.begin.__wrapped__, method, objective, orders.words, objective.forced)
-        batch = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((4, *leaf.shape), leaf.dtype), (orders, carry))
-        traced = jax.jit(stepping.run_chunks(True).__wrapped__).trace(method, objective, *batch)
+        controls = chunks.Controls(np.zeros(2, np.uint32), np.int32(8), np.float64(0), np.int32(99))
+        carry = jax.eval_shape(chunks.begin.__wrapped__, method, objective, controls.words, objective.forced)
+        batch = jax.tree.map(
+            lambda leaf: jax.ShapeDtypeStruct((4, *leaf.shape), leaf.dtype), (controls, carry)
+        )
+        traced = jax.jit(chunks.run_chunks(True).__wrapped__).trace(method, objective, *batch)
         text = traced.lower(lowering_platforms=("cuda",)).as_text()
     assert "stablehlo.while" in text
     assert "callback" not in text

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jaxsel import plots
+from jaxsel.results import plots
 from tests.selections import AWKWARD, empty, linear, wide
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")

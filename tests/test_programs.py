@@ -3,8 +3,8 @@ import gc
 import jax
 import numpy as np
 
-from jaxsel import programs
-from jaxsel.devices import computing_on
+from jaxsel.machine import programs
+from jaxsel.machine.devices import computing_on
 
 
 def test_a_dropped_program_is_freed(monkeypatch):

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from rich.cells import cell_len
 
-from jaxsel.report import STOPS
-from jaxsel.result import Role, Subset
+from jaxsel.results.printout import STOPS
+from jaxsel.results.selection import Role, Subset
 from tests.selections import AWKWARD, by_enumeration, empty, from_array, linear, logistic, wide
 
 

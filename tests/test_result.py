@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from jaxsel.result import Role, Selection, Subset, load
+from jaxsel.results.selection import Role, Selection, Subset, load
 from tests.selections import AWKWARD, empty, from_array, linear, logistic, table, wide
 
 STORED = Path(__file__).parent / "stored" / "selection-1.json"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jaxsel.storage import write_atomically, write_csv
+from jaxsel.io.writing import write_atomically, write_csv
 
 
 def cells(text):

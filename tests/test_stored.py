@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 import jaxsel
-from jaxsel import driver
-from jaxsel.checkpoint import fingerprint
 from jaxsel.data.tables import prepare
-from jaxsel.settings import Settings
+from jaxsel.options import Settings
+from jaxsel.runtime import driver
+from jaxsel.runtime.checkpoint import fingerprint
 from tests import oracles
 from tests.stored import jobs
 from tests.stored.jobs import LONG
@@ -36,7 +36,7 @@ def first_steps(monkeypatch):
     """By method, the step at which its first chunk began."""
     steps, take = {}, driver.Run.take
     monkeypatch.setattr(
-        driver.Run, "take", lambda run, *a: (steps.setdefault(run.leg.method.name, run.step), take(run, *a))
+        driver.Run, "take", lambda run, *a: (steps.setdefault(run.stage.method.name, run.step), take(run, *a))
     )
     return steps
 

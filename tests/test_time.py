@@ -9,8 +9,9 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import jaxsel
-from jaxsel import clock, conclusion, programs
-from jaxsel.devices import one_blas_thread
+from jaxsel.machine import clock, programs
+from jaxsel.machine.devices import one_blas_thread
+from jaxsel.plans import conclusion
 from tests import oracles
 
 
@@ -42,7 +43,7 @@ def interrupt():
 @pytest.mark.parametrize("model", ["linear", "logistic", "lda"])
 def test_before_any_step_forward_selection_stands_in(stall, model, program):
     X, y = oracles.table(model)
-    stall(program, "_measure", "_around")
+    stall(program, "_evaluate", "_neighbourhood")
     best = jaxsel.select(
         X, y, model=model, criterion="bic", method="tabu", size=(3, 5), include="e", time_limit=0.2
     )
@@ -57,7 +58,7 @@ def test_ctrl_c_in_the_review_keeps_the_answer_and_leaves_the_stand_ins_blank(st
     X, y = oracles.problem("logistic")
     job = {"model": "lda", "criterion": criterion, "size": 3}
     expected = jaxsel.select(X, y, **job)
-    stall("_measure", "_around", then=interrupt)
+    stall("_evaluate", "_neighbourhood", then=interrupt)
     best = jaxsel.select(X, y, **job)
     assert (best.selected, best.stopped) == (expected.selected, "interrupted")
     np.testing.assert_allclose([best.score, *best.coef], [expected.score, *expected.coef], rtol=1e-8)
@@ -66,7 +67,7 @@ def test_ctrl_c_in_the_review_keeps_the_answer_and_leaves_the_stand_ins_blank(st
 
 def test_a_check_that_is_cut_short_is_not_reported_as_agreement(stall):
     X, y = oracles.problem("logistic")
-    stall("_around", then=interrupt)
+    stall("_neighbourhood", then=interrupt)
     best = jaxsel.select(X, y, method="tabu")
     assert best.stopped == "interrupted"
     assert best.score == pytest.approx(oracles.score(X, y, best.support, "logistic", "bic"))

@@ -9,12 +9,12 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import jaxsel
-from jaxsel import programs
-from jaxsel.devices import computing_on, find_devices
-from jaxsel.job import Job
-from jaxsel.models import newton
+from jaxsel.kernels.newton import newton
+from jaxsel.machine import programs
+from jaxsel.machine.devices import computing_on, find_devices
 from jaxsel.models.gains import DevianceGain, squares_gain
-from jaxsel.survey import survey
+from jaxsel.problem.job import Job
+from jaxsel.problem.subsets import neighbourhood_of
 from tests import oracles
 from tests.differential.reference import Reference
 from tests.differential.tables import Family, draw
@@ -73,18 +73,20 @@ def test_no_add_gains_more_than_its_bound(model):
         reference = Reference(**job)
         with computing_on(device := find_devices(None)[0]):
             problem = Job.of(**job).problem(0, device, searching=False)
-            around, train = survey(problem, subset := (0, 1, 2, 3)), problem.data.parts[0]
+            neighbourhood, train = neighbourhood_of(problem, subset := (0, 1, 2, 3)), problem.data.splits[0]
         names = [problem.design.variable_name(v) for v in range(len(problem.widths))]
         if model == "linear":
-            shares = squares_gain(around.slopes, train.diagonal, problem.design.owner)
+            shares = squares_gain(neighbourhood.slopes, train.diagonal, problem.design.group_index)
             bounds = {v: [shares[v] * problem.data.y_deviation**2] for v in range(4, 20)}
         else:
-            gain = DevianceGain.of(train, problem.columns_of(subset), around.own.fitted.coef, around.slopes)
+            gain = DevianceGain.of(
+                train, problem.columns_of(subset), neighbourhood.own.fitted.coef, neighbourhood.slopes
+            )
             bounds = {v: [*gain.close(problem.columns_of([v])[None])] for v in range(4, 20)}
             for v in (v for v in bounds if problem.widths[v] == 1):
                 bounds[v] += [*gain.rough(problem.data.extents)[problem.columns_of([v])]]
         for v, own in bounds.items():
-            gained = around.own.loss - reference.score(frozenset([*names[:4], names[v]]))
+            gained = neighbourhood.own.loss - reference.score(frozenset([*names[:4], names[v]]))
             assert gained <= problem.n[0] * min(own) + 1e-7
             bounded += problem.n[0] * min(own) < 3 * gained + 1
     assert bounded > 60

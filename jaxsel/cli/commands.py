@@ -16,8 +16,8 @@ import typer
 from typer import Argument, Option
 
 import jaxsel
-from jaxsel.cli.options import Reading, Task, with_shared_options
-from jaxsel.clock import left_running
+from jaxsel.cli.flags import Reading, Task, with_shared_options
+from jaxsel.machine.clock import left_running
 
 app = typer.Typer(
     add_completion=False,
@@ -136,7 +136,7 @@ def predict(
     """Apply a saved result to new rows. A classifier also gives the chance of its second class."""
     import pandas as pd
 
-    from jaxsel.storage import write_csv
+    from jaxsel.io.writing import write_csv
 
     _check_outputs([result, file], out, None)
     best = jaxsel.load(result)
@@ -165,7 +165,7 @@ def _check_outputs(inputs: list[Path | None], out: Path | None, plot: Path | Non
             raise ValueError(f"cannot write {str(path)!r}: it is a folder, or its folder does not exist")
         taken.add(path.resolve())
     if plot is not None:
-        from jaxsel.plots import check_path
+        from jaxsel.results.plots import check_path
 
         check_path(plot)
 

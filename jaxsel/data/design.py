@@ -26,7 +26,7 @@ class Design:
     validation: np.ndarray
     """True for the rows that are held out of the fit."""
     model: str
-    owner: np.ndarray
+    group_index: np.ndarray
     """Each column's variable, in non-decreasing order."""
     source: np.ndarray
     """Each column's position in `inputs`."""
@@ -57,10 +57,10 @@ class Design:
     """By column, the rows that lacked a number and hold the training median instead."""
 
     def variable_name(self, variable: int) -> Name:
-        first = np.searchsorted(self.owner, variable)
+        first = np.searchsorted(self.group_index, variable)
         return self.groups.get(variable, self.inputs[self.source[first]])
 
     def support(self, variables: Sequence[int] | np.ndarray) -> np.ndarray:
         """Positions in `inputs` of the given variables, in the table's order."""
-        starts, ends = (np.searchsorted(self.owner, variables, side) for side in ("left", "right"))
+        starts, ends = (np.searchsorted(self.group_index, variables, side) for side in ("left", "right"))
         return np.array(sorted({i for a, b in zip(starts, ends, strict=True) for i in self.source[a:b]}), int)

@@ -18,7 +18,7 @@ from jaxsel.data.names import quoted
 @dataclass(frozen=True, eq=False)
 class Layout:
     x: np.ndarray
-    owner: np.ndarray
+    group_index: np.ndarray
     source: np.ndarray
     levels: dict[int, Any]
     groups: dict[int, Name]
@@ -43,12 +43,12 @@ def lay_out(
     if factors or groups or (source[1:] < source[:-1]).any():
         source = source[np.lexsort((source, leader[source]))]
     leaders = leader[source]
-    owner = np.zeros(len(source), int)
-    np.cumsum(leaders[1:] != leaders[:-1], out=owner[1:])
-    names = {int(owner[np.searchsorted(leaders, members[0])]): name for name, members in groups.items()}
+    group_index = np.zeros(len(source), int)
+    np.cumsum(leaders[1:] != leaders[:-1], out=group_index[1:])
+    names = {int(group_index[np.searchsorted(leaders, members[0])]): name for name, members in groups.items()}
 
     if not factors and not gaps.holes and rows.all() and np.array_equal(source, table.numeric):
-        return Layout(table.numbers, owner, source, {}, names, {})
+        return Layout(table.numbers, group_index, source, {}, names, {})
 
     n = int(rows.sum())
     if factors:
@@ -72,7 +72,7 @@ def lay_out(
     for position in gaps.marked:
         x[:, start[position] + 1], levels[int(start[position]) + 1] = gaps.holes[position], None
     holes = {int(start[position]): rows for position, rows in gaps.holes.items()}
-    return Layout(x, owner, source, levels, names, holes)
+    return Layout(x, group_index, source, levels, names, holes)
 
 
 def _copy_columns(

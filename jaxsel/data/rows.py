@@ -85,13 +85,13 @@ def bar_constants(design: Design, reason: str) -> Design:
     constant = constant_columns(design.x, np.flatnonzero(~design.validation))
     if len(constant):
         size = len(design.barred)
-        flat = np.bincount(design.owner[constant], minlength=size) == np.bincount(
-            design.owner, minlength=size
+        flat = np.bincount(design.group_index[constant], minlength=size) == np.bincount(
+            design.group_index, minlength=size
         )
         if len(forced := np.flatnonzero(flat & design.forced)):
             names = listing([design.variable_name(variable) for variable in forced.tolist()])
             raise ValueError(f"include= names {names}, which is {reason} and cannot be fitted; leave it out")
-        inputs = design.source[(flat & ~design.barred)[design.owner]].tolist()
+        inputs = design.source[(flat & ~design.barred)[design.group_index]].tolist()
         set_aside = {**design.set_aside, **{design.inputs[i]: reason for i in inputs}}
         design = replace(design, barred=design.barred | flat, set_aside=set_aside)
     return design

@@ -88,11 +88,11 @@ def prepare(
     # Carrying the unusable columns along, barred, is what saves the copy.
     carried = np.ones_like(used) if gaps.finite and not kinds.factors else used
     layout = lay_out(table, gaps, carried, factors, {name: group for name, group in members.items() if group})
-    forced, barred = np.zeros((2, layout.owner[-1] + 1), bool)
-    forced[layout.owner[_among(table, roles.include - unusable)[layout.source]]] = True
-    barred[layout.owner[_among(table, unusable)[layout.source]]] = True
+    forced, barred = np.zeros((2, layout.group_index[-1] + 1), bool)
+    forced[layout.group_index[_among(table, roles.include - unusable)[layout.source]]] = True
+    barred[layout.group_index[_among(table, unusable)[layout.source]]] = True
 
-    frequencies, weight_notes = weighting.on(rows, layout.x, ~barred[layout.owner], response.y)
+    frequencies, weight_notes = weighting.on(rows, layout.x, ~barred[layout.group_index], response.y)
     notes += [*gaps.notes, *response.notes, *(note for levels in settled.values() for note in levels.notes)]
     notes += pooling_notes([table.names[position] for position, levels in settled.items() if levels.pooled])
     design = Design(
@@ -101,7 +101,7 @@ def prepare(
         weights=frequencies,
         validation=np.zeros(len(response.y), bool),
         model=response.model,
-        owner=layout.owner,
+        group_index=layout.group_index,
         source=layout.source,
         forced=forced,
         barred=barred,

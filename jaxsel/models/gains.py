@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from jaxsel import clock
-from jaxsel.models.elimination import whiten
+from jaxsel.kernels.elimination import whiten
+from jaxsel.kernels.newton import FLAT, SETTLED, centres, respond
+from jaxsel.machine import clock
 from jaxsel.models.logistic import with_intercept
-from jaxsel.models.newton import FLAT, SETTLED, centres, respond
 
 MARGIN = 1.001
 """Covers the rounding in a bound, and the error of the fit that it starts from."""
@@ -24,14 +24,16 @@ LEAST_VARIANCE = 1e-8
 """Of a standardised column's residual. Under it, cancellation may have left too few digits for a bound."""
 
 
-def squares_gain(slopes: Any, diagonal: np.ndarray, owner: np.ndarray) -> np.ndarray:
+def squares_gain(slopes: Any, diagonal: np.ndarray, group_index: np.ndarray) -> np.ndarray:
     """For least squares, by variable, as a share of the target's variance.
 
     A variable's columns are orthonormal, so what the subset explains of them all bounds an eigenvalue.
     """
-    count = len(owner)
-    least = 1 - np.bincount(owner, (diagonal - slopes.variance)[:count])
-    gains = MARGIN * np.bincount(owner, slopes.gradient[:count] ** 2) / np.maximum(least, LEAST_VARIANCE)
+    count = len(group_index)
+    least = 1 - np.bincount(group_index, (diagonal - slopes.variance)[:count])
+    gains = (
+        MARGIN * np.bincount(group_index, slopes.gradient[:count] ** 2) / np.maximum(least, LEAST_VARIANCE)
+    )
     return np.where(least > LEAST_VARIANCE, gains, np.inf)
 
 
@@ -39,7 +41,7 @@ def squares_gain(slopes: Any, diagonal: np.ndarray, owner: np.ndarray) -> np.nda
 class DevianceGain:
     """Bounds on the fall in the mean deviance."""
 
-    part: Any
+    split: Any
     slopes: Any
     x: np.ndarray
     """The subset's columns, centred as they were for the slopes, and the intercept."""
@@ -49,13 +51,13 @@ class DevianceGain:
     """The rows that can make a dual point infeasible."""
 
     @classmethod
-    def of(cls, part: Any, columns: np.ndarray, coef: np.ndarray, slopes: Any) -> "DevianceGain":
+    def of(cls, split: Any, columns: np.ndarray, coef: np.ndarray, slopes: Any) -> "DevianceGain":
         """`coef` and the slopes have a row for each slot."""
-        x, used = with_intercept(part, np.append(columns, -1)), np.append(np.arange(len(columns)), -1)
-        response = respond(part, coef[used] @ x)
+        x, used = with_intercept(split, np.append(columns, -1)), np.append(np.arange(len(columns)), -1)
+        response = respond(split, coef[used] @ x)
         x -= centres(x, response.curvature)[:, None]
-        unsettled = (response.margins < SETTLED - 1) & (part.weights > 0)
-        return cls(part, slopes, x, slopes.projection[used], response, unsettled)
+        unsettled = (response.margins < SETTLED - 1) & (split.weights > 0)
+        return cls(split, slopes, x, slopes.projection[used], response, unsettled)
 
     def rough(self, extents: np.ndarray) -> np.ndarray:
         """For each column alone, without reading it. `extents` are the columns' largest absolute values."""
@@ -74,7 +76,7 @@ class DevianceGain:
     def _close(self, columns: np.ndarray) -> np.ndarray:
         clock.current().check()
         flat, curvature = columns.ravel(), self.response.curvature
-        z = (self.part.x[flat] - self.projection[:, flat].T @ self.x).reshape(*columns.shape, -1)
+        z = (self.split.x[flat] - self.projection[:, flat].T @ self.x).reshape(*columns.shape, -1)
         variances, axes = np.linalg.eigh(z * curvature @ z.mT)
         inverse = axes / np.maximum(variances, LEAST_VARIANCE)[:, None] @ axes.mT
         direction = ((z @ self.response.residuals)[:, None] @ inverse @ z)[:, 0]
@@ -97,7 +99,7 @@ class DevianceGain:
     @cached_property
     def _limits(self) -> tuple[np.ndarray, np.ndarray]:
         """By row, what a move is multiplied by. At 1, its chance of a miss would reach 0, or else 1."""
-        hit, sign = np.exp(-np.logaddexp(0, -self.response.margins)), np.sign(self.part.y) * self.unsettled
+        hit, sign = np.exp(-np.logaddexp(0, -self.response.margins)), np.sign(self.split.y) * self.unsettled
         return sign * hit, sign * (hit - 1)
 
     @cached_property

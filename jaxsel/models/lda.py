@@ -4,8 +4,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxsel.arrays import namespace, pytree
-from jaxsel.models import least_squares as ls
-from jaxsel.models.base import Slots
+from jaxsel.kernels import least_squares as ls
+from jaxsel.kernels.splits import Slots
 from jaxsel.models.linear import EXACT_FIT, Linear, Validation
 
 
@@ -19,7 +19,7 @@ class Discriminant(Linear):
     def losses(self, unexplained: Array, validation: Validation | None) -> tuple[Array, ...]:
         xp, lambdas = namespace(unexplained), [unexplained]
         if validation is not None:
-            held = self.parts[1]
+            held = self.splits[1]
             spread = validation.ff - validation.f**2
             between = (validation.fy - validation.f * held.y_mean) ** 2 / (held.yy - held.y_mean**2)
             lambdas.append(xp.where(spread > EXACT_FIT, 1 - between / xp.maximum(spread, EXACT_FIT), 1.0))
@@ -38,7 +38,7 @@ class Discriminant(Linear):
         if not self.counts_hits:
             return ()
         cut, _ = self.rule(jnp.maximum(unexplained, EXACT_FIT))
-        rows = [(part, part.x[slots.columns]) for part in self.parts]
+        rows = [(split, split.x[slots.columns]) for split in self.splits]
         if moves is None:
-            return tuple(ls.share_right(part, coef @ x - cut) for part, x in rows)
-        return tuple(moves.hits(part, x, coef @ x, cut) for part, x in rows)
+            return tuple(ls.share_right(split, coef @ x - cut) for split, x in rows)
+        return tuple(moves.hits(split, x, coef @ x, cut) for split, x in rows)

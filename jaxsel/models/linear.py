@@ -6,9 +6,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jaxsel.arrays import namespace, pytree, static
-from jaxsel.models import least_squares as ls
-from jaxsel.models.base import Fitted, Neighbours, Part, Slots, Statistics
-from jaxsel.models.elimination import Factor, eliminate
+from jaxsel.kernels import least_squares as ls
+from jaxsel.kernels.least_squares import regress
+from jaxsel.kernels.splits import Slots, Split
+from jaxsel.models.base import Fitted, Neighbours, Statistics
 
 EXACT_FIT = 1e-12
 """The least share of the target's variance that counts as unexplained; below it is rounding error."""
@@ -22,22 +23,11 @@ class Validation(NamedTuple):
     fy: Array
 
 
-def regress(
-    part: Part, slots: Slots, aliased: bool = False
-) -> tuple[Factor, Float[Array, " K"], Float[Array, ""]]:
-    """With the target in the last slot, one elimination gives its coefficients and its residual variance."""
-    last = jnp.arange(len(slots.columns)) == len(slots.columns) - 1
-    xy = jnp.where(last, 1.0, part.xy[slots.columns])
-    block = jnp.where(last[:, None], xy, jnp.where(last, xy[:, None], part.block(slots.columns)))
-    factor = eliminate(block, slots.filled, aliased=aliased)
-    return factor, jnp.where(factor.kept, -factor.table[-1], 0.0), factor.pivots[-1]
-
-
 @pytree
 class Linear:
     """Least squares; the loss is the residual sum of squares."""
 
-    parts: tuple[Part, ...]
+    splits: tuple[Split, ...]
     variance: Float[Array, ""] | float
     """Of the target on the training rows."""
     counts_hits: bool = static(default=False)
@@ -50,25 +40,25 @@ class Linear:
         """Each part's loss, from the share of variance that the training fit leaves."""
         shares = [unexplained]
         if validation is not None:
-            shares.append(self.parts[1].yy - 2 * validation.fy + validation.ff)
-        pairs = zip(shares, self.parts, strict=False)
+            shares.append(self.splits[1].yy - 2 * validation.fy + validation.ff)
+        pairs = zip(shares, self.splits, strict=False)
         return tuple(
-            namespace(share).maximum(share, EXACT_FIT) * (part.n * self.variance) for share, part in pairs
+            namespace(share).maximum(share, EXACT_FIT) * (split.n * self.variance) for share, split in pairs
         )
 
     def fit(self, slots: Slots, start: Float[Array, " K"], wanted: Bool[Array, ""]) -> Fitted:
-        factor, coef, unexplained = regress(self.parts[0], slots, self.aliased)
+        factor, coef, unexplained = regress(self.splits[0], slots, self.aliased)
         losses = self.losses(unexplained, self._validation(slots, coef))
         statistics = Statistics(losses, self._hits(slots, coef, unexplained, None))
         return Fitted(statistics, coef, factor, unexplained <= EXACT_FIT, jnp.array(True))
 
     def neighbours(self, slots: Slots, fitted: Fitted) -> Neighbours:
-        train, columns = self.parts[0], slots.columns
+        train, columns = self.splits[0], slots.columns
         factor, coef, cross = fitted.factor, fitted.coef, train.cross(columns)
         moves = ls.exchanges(factor, cross, train.diagonal, coef, train.xy - coef @ cross, factor.kept)
         validation = self._validation(slots, coef)
         if validation is not None:
-            held = self.parts[1]
+            held = self.splits[1]
             cross, block = held.cross(columns), held.block(columns)
             validation = Validation(
                 validation.f + moves.linear(held.mean[columns], held.mean),
@@ -82,9 +72,9 @@ class Linear:
         return Neighbours(statistics, moves.informative, moves.slopes)
 
     def _validation(self, slots: Slots, coef: Float[Array, " K"]) -> Validation | None:
-        if len(self.parts) == 1:
+        if len(self.splits) == 1:
             return None
-        held, columns = self.parts[1], slots.columns
+        held, columns = self.splits[1], slots.columns
         squares = coef @ (held.block(columns) @ coef)
         return Validation(coef @ held.mean[columns], squares, coef @ held.xy[columns])
 

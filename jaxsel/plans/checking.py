@@ -8,17 +8,17 @@ from collections.abc import Collection
 
 import numpy as np
 
-from jaxsel.bounds import has_bound
-from jaxsel.findings import Findings, Variables
-from jaxsel.methods import Auto
 from jaxsel.models.base import Statistics
 from jaxsel.models.gains import DevianceGain, squares_gain
-from jaxsel.plans.legs import target
+from jaxsel.objective.bounds import has_bound
 from jaxsel.plans.pairing import with_a_pair
-from jaxsel.plans.sifting import is_wide
-from jaxsel.problem import Problem
+from jaxsel.plans.stages import target
+from jaxsel.plans.working_sets import is_wide
+from jaxsel.problem.problem import Problem
+from jaxsel.problem.subsets import HostNeighbourhood, neighbourhood_of, objective_for
+from jaxsel.runtime.archive import Archive, Variables
 from jaxsel.search.base import Method, Stop
-from jaxsel.survey import Survey, objective_for, survey
+from jaxsel.search.catalogue import Auto
 
 MISJUDGED = 4
 """How many of the variables that the ranking underrates are also tried in each chosen variable's place."""
@@ -32,15 +32,15 @@ def checked_moves(problem: Problem, method: Method) -> tuple[str, ...]:
     return () if exact and not isinstance(method, Auto) else method.exhausts
 
 
-def descend(problem: Problem, found: Findings, moves: Collection[str]) -> bool:
+def descend(problem: Problem, found: Archive, moves: Collection[str]) -> bool:
     """Take the best of these kinds of move for as long as one helps. Returns whether any did."""
     first = found.score
     while moves and found.scores and not found.cut_short:
-        before, around = found.score, survey(problem, found.best)
-        scores = _neighbours(problem, around, moves)
+        before, neighbourhood = found.score, neighbourhood_of(problem, found.best)
+        scores = _neighbours(problem, neighbourhood, moves)
         found.offer(scores, len(scores))
         if "pair" in moves and not found.beats(found.score, before):
-            found.offer(with_a_pair(problem, around))
+            found.offer(with_a_pair(problem, neighbourhood))
         if not found.beats(found.score, before):
             break
         if found.score <= target(problem):
@@ -48,30 +48,34 @@ def descend(problem: Problem, found: Findings, moves: Collection[str]) -> bool:
     return found.beats(found.score, first)
 
 
-def _neighbours(problem: Problem, around: Survey, moves: Collection[str]) -> dict[Variables, float]:
+def _neighbours(
+    problem: Problem, neighbourhood: HostNeighbourhood, moves: Collection[str]
+) -> dict[Variables, float]:
     """The exact scores of all the neighbours that may be better."""
-    subset, objective = around.subset, objective_for(problem, [around.subset])
+    subset, objective = neighbourhood.subset, objective_for(problem, [neighbourhood.subset])
     if objective.closed_form:
-        scores = around.within_limits(problem)
+        scores = neighbourhood.within_limits(problem)
         scores[-1] += 0 if "add" in moves else np.inf
         scores[:, -1] += 0 if "drop" in moves else np.inf
         scores[:-1, :-1] += 0 if "exchange" in moves else np.inf
         row, entering = divmod(int(scores.argmin()), scores.shape[1])
-        if not objective.better(scores[row, entering], around.own.score):
+        if not objective.better(scores[row, entering], neighbourhood.own.score):
             return {}
-        return {(best := around.neighbour(row, entering)): float(survey(problem, best).own.score)}
+        return {
+            (best := neighbourhood.neighbour(row, entering)): float(neighbourhood_of(problem, best).own.score)
+        }
 
     leaving = [v for v in subset if problem.free[v]]
     outside = np.setdiff1d(np.flatnonzero(problem.free), subset, assume_unique=True)
     trials = [_changed(subset, v) for v in leaving if "drop" in moves]
     if "add" in moves:
-        doubtful = _doubtful(problem, around, outside)
+        doubtful = _doubtful(problem, neighbourhood, outside)
         trials += [_changed(subset, v) for v in doubtful]
         if "exchange" in moves:
             every = problem.counts_hits and len(leaving) * len(outside) * objective.fit_cost < EVERY_EXCHANGE
-            entering = outside.tolist() if every else _misjudged(problem, around, doubtful)
+            entering = outside.tolist() if every else _misjudged(problem, neighbourhood, doubtful)
             trials += [_changed(subset, v, w) for v in leaving for w in entering]
-    outcomes = around.refit(problem, list(filter(problem.allows, trials)))
+    outcomes = neighbourhood.refit(problem, list(filter(problem.allows, trials)))
     return {trial: outcome.score for trial, outcome in outcomes.items()}
 
 
@@ -79,16 +83,20 @@ def _changed(subset: Variables, *flips: int) -> Variables:
     return tuple(sorted(set(subset).symmetric_difference(flips)))
 
 
-def _doubtful(problem: Problem, around: Survey, outside: np.ndarray) -> list[int]:
+def _doubtful(problem: Problem, neighbourhood: HostNeighbourhood, outside: np.ndarray) -> list[int]:
     """The variables whose add no bound rules out; where none may be added, those with no bound at all."""
-    subset, own, objective = around.subset, around.own, objective_for(problem, [around.subset])
+    subset, own, objective = (
+        neighbourhood.subset,
+        neighbourhood.own,
+        objective_for(problem, [neighbourhood.subset]),
+    )
     room = problem.width(subset) + problem.widths[outside] <= problem.most_columns
     room &= len(subset) < problem.largest
     if not has_bound(objective):
         return outside[room].tolist()
-    criterion, train = problem.criterion_up_to(len(subset) + 1), problem.data.parts[0]
+    criterion, train = problem.criterion_up_to(len(subset) + 1), problem.data.splits[0]
     # A bound exists only for a variable whose every column is new, unless the column is all zeros.
-    ranks = np.bincount(problem.design.owner, train.diagonal[: len(problem.design.owner)] > 0.5)
+    ranks = np.bincount(problem.design.group_index, train.diagonal[: len(problem.design.group_index)] > 0.5)
 
     def undecided(gains: np.ndarray, variables: np.ndarray, room: np.ndarray) -> np.ndarray:
         loss = np.maximum(own.loss - gains, 1e-300)
@@ -98,12 +106,13 @@ def _doubtful(problem: Problem, around: Survey, outside: np.ndarray) -> list[int
 
     if objective.model.closed_form:
         share = (
-            squares_gain(around.slopes, train.diagonal, problem.design.owner) / own.fitted.factor.pivots[-1]
+            squares_gain(neighbourhood.slopes, train.diagonal, problem.design.group_index)
+            / own.fitted.factor.pivots[-1]
         )
         return outside[room & undecided(own.loss * np.abs(share[outside]), outside, room)].tolist()
 
-    bounds = DevianceGain.of(train, problem.columns_of(subset), own.fitted.coef, around.slopes)
-    firsts, widths = np.searchsorted(problem.design.owner, outside), problem.widths[outside]
+    bounds = DevianceGain.of(train, problem.columns_of(subset), own.fitted.coef, neighbourhood.slopes)
+    firsts, widths = np.searchsorted(problem.design.group_index, outside), problem.widths[outside]
     gains = np.where(widths == 1, problem.n[0] * bounds.rough(problem.data.extents)[firsts], np.inf)
     left = undecided(gains, outside, room)
     for width in np.unique(widths[left]).tolist():
@@ -112,17 +121,19 @@ def _doubtful(problem: Problem, around: Survey, outside: np.ndarray) -> list[int
     return outside[undecided(gains, outside, room)].tolist()
 
 
-def _misjudged(problem: Problem, around: Survey, doubtful: list[int]) -> list[int]:
+def _misjudged(problem: Problem, neighbourhood: HostNeighbourhood, doubtful: list[int]) -> list[int]:
     """Those that gain far more than the ranking promised, as a column with a wild value does; and those
     that make a chosen variable redundant, as a factor does to one that it is nested in."""
-    owner, slopes = problem.design.owner, around.slopes
-    statistics = slopes.gradient[: len(owner)] ** 2 / np.maximum(slopes.variance[: len(owner)], 1e-300)
-    promised = problem.n[0] * np.bincount(owner, statistics)
-    adds = around.refit(problem, [_changed(around.subset, v) for v in doubtful]).values()
+    group_index, slopes = problem.design.group_index, neighbourhood.slopes
+    statistics = slopes.gradient[: len(group_index)] ** 2 / np.maximum(
+        slopes.variance[: len(group_index)], 1e-300
+    )
+    promised = problem.n[0] * np.bincount(group_index, statistics)
+    adds = neighbourhood.refit(problem, [_changed(neighbourhood.subset, v) for v in doubtful]).values()
     gains = {
-        v: around.own.loss - add.loss
+        v: neighbourhood.own.loss - add.loss
         for v, add in zip(doubtful, adds, strict=True)
         if add.score == np.inf
-        or (problem.design.model == "logistic" and around.own.loss - add.loss > 1.5 * promised[v] + 1)
+        or (problem.design.model == "logistic" and neighbourhood.own.loss - add.loss > 1.5 * promised[v] + 1)
     }
     return sorted(gains, key=gains.__getitem__, reverse=True)[:MISJUDGED]

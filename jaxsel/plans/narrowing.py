@@ -6,14 +6,14 @@ from collections.abc import Generator
 import numpy as np
 
 from jaxsel.data.names import listing
-from jaxsel.driver import Chore, Leg
-from jaxsel.findings import Findings, Variables
-from jaxsel.plans.legs import Search, forced_only
-from jaxsel.plans.luck import Candidate, beyond_luck, candidates
-from jaxsel.problem import Problem
+from jaxsel.plans.bonferroni import Candidate, beyond_chance, candidates
+from jaxsel.plans.stages import Search, forced_only
+from jaxsel.problem.problem import Problem
+from jaxsel.problem.subsets import neighbourhood_of
+from jaxsel.runtime.archive import Archive, Variables
+from jaxsel.runtime.driver import Stage, Task
 from jaxsel.search.base import Method
 from jaxsel.search.tabu import Tabu
-from jaxsel.survey import survey
 
 FALSE_ALARM = 0.04
 """Few tables lie near this limit, so noise gets through in under one of a hundred."""
@@ -26,8 +26,8 @@ ALL_BUT_NONE = 2.0
 
 
 def narrow(
-    problem: Problem, method: Method, found: Findings, search: Search
-) -> Generator[Leg | Chore, None, Problem]:
+    problem: Problem, method: Method, found: Archive, search: Search
+) -> Generator[Stage | Task, None, Problem]:
     """Lower the cap for as long as the best subset separates the classes only by the luck of its choice.
 
     Where a few variables leave few rows in doubt, some handful of noise columns will separate those.
@@ -50,10 +50,10 @@ def narrow(
     return problem
 
 
-def _accepted(problem: Problem, found: Findings) -> Candidate | None:
+def _accepted(problem: Problem, found: Archive) -> Candidate | None:
     """The best subset that luck does not explain, or None if the best of all is nowhere near separation."""
     best = found.best
-    if len(best) <= problem.smallest or survey(problem, best).own.loss > FEW_IN_DOUBT * (
+    if len(best) <= problem.smallest or neighbourhood_of(problem, best).own.loss > FEW_IN_DOUBT * (
         problem.width(best) + 1
     ):
         return None
@@ -70,17 +70,17 @@ def _accepted(problem: Problem, found: Findings) -> Candidate | None:
     # Short of separation the criterion is trusted, until it has shown that it cannot be.
     if (
         own.loss > ALL_BUT_NONE * own.columns
-        and beyond_luck(problem, smallest, larger, FALSE_ALARM, 0.0) is own
+        and beyond_chance(problem, smallest, larger, FALSE_ALARM, 0.0) is own
     ):
         return own
-    return beyond_luck(problem, smallest, larger, FALSE_ALARM, STRONG_EVIDENCE)
+    return beyond_chance(problem, smallest, larger, FALSE_ALARM, STRONG_EVIDENCE)
 
 
 def _forward_path(problem: Problem, size: int) -> list[Variables]:
     path = [forced_only(problem)]
     while len(path[-1]) < size - 1:
-        around = survey(problem, path[-1])
-        if not np.isfinite(around.scores[-1].min()):
+        neighbourhood = neighbourhood_of(problem, path[-1])
+        if not np.isfinite(neighbourhood.scores[-1].min()):
             break
-        path.append(around.neighbour(-1, int(around.scores[-1].argmin())))
+        path.append(neighbourhood.neighbour(-1, int(neighbourhood.scores[-1].argmin())))
     return path

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from jaxsel.arrays import bucket
-from jaxsel.bounds import has_blocks, has_bound
-from jaxsel.findings import Findings
-from jaxsel.plans.legs import Legs, run_leg
-from jaxsel.problem import Problem, log_choose, slots_holding
+from jaxsel.objective.bounds import has_blocks, has_bound
+from jaxsel.plans.stages import Stages, run_stage
+from jaxsel.problem.problem import Problem, log_choose, slots_holding
+from jaxsel.runtime.archive import Archive
 from jaxsel.search.branching import Branching
 from jaxsel.search.enumeration import Enumeration
 
@@ -45,14 +45,14 @@ def can_branch(problem: Problem) -> bool:
     return few and has_bound(problem.objective(problem.slots_for()))
 
 
-def enumerate_all(problem: Problem, method: Enumeration, found: Findings) -> Legs:
+def enumerate_all(problem: Problem, method: Enumeration, found: Archive) -> Stages:
     objective = problem.objective(slots_holding(problem.most_columns))
-    yield from run_leg(problem, objective, method, (), found, every_size=True)
+    yield from run_stage(problem, objective, method, (), found, every_size=True)
 
 
-def branch_and_bound(problem: Problem, found: Findings, seconds: float = np.inf) -> Legs:
+def branch_and_bound(problem: Problem, found: Archive, seconds: float = np.inf) -> Stages:
     """Prove `found`, or improve on it. The time is a count of steps, so that a seed gives one result."""
     objective = problem.objective(bucket(problem.usable_columns + 1, least_step=8, per_octave=8))
     step = 1e-4 + (4e-7 * objective.slots**2 if objective.model.closed_form else 2 * objective.fit_cost)
     method = Branching(int(min(seconds / step + 1, Branching.most_steps)))
-    yield from run_leg(problem, objective, method, (), found, every_size=problem.name == "loss")
+    yield from run_stage(problem, objective, method, (), found, every_size=problem.name == "loss")

@@ -4,23 +4,23 @@ import time
 
 import numpy as np
 
-from jaxsel.findings import Variables
-from jaxsel.models.elimination import REDUNDANT, null_space, whiten
-from jaxsel.models.standardise import gram_of
-from jaxsel.plans.legs import forced_only
-from jaxsel.problem import MOST_FITTED, Problem
-from jaxsel.refit import refit_seconds
+from jaxsel.kernels.elimination import REDUNDANT, null_space, whiten
+from jaxsel.kernels.splits import gram_of
+from jaxsel.plans.stages import forced_only
+from jaxsel.problem.problem import MOST_FITTED, Problem
+from jaxsel.problem.refit import refit_seconds
+from jaxsel.runtime.archive import Variables
 
 HURRIED = 0.2
 """Seconds that `stopgap` spends on variables that no constraint asks for; their fit may take thrice that."""
 
 
-def opening(problem: Problem) -> Variables:
+def warm_start(problem: Problem) -> Variables:
     """Where the full model can be fitted, the variables that pay their way in it.
 
     They show how many slots the search needs, and reach optima whose variables help only together.
     """
-    train, n = problem.data.parts[0], problem.n[0]
+    train, n = problem.data.splits[0], problem.n[0]
     small = problem.most_columns < 32 or problem.settings.size is not None
     if (
         small
@@ -33,12 +33,12 @@ def opening(problem: Problem) -> Variables:
     inverse = np.linalg.inv(gram_of(train, columns) + 1e-9 * np.eye(len(columns)))
     coef = inverse @ train.xy[columns]
     gains = coef**2 / inverse.diagonal() / max(1 - coef @ train.xy[columns], 1e-8) * (n - len(columns))
-    gains = np.bincount(problem.design.owner[columns], gains, len(problem.widths))
+    gains = np.bincount(problem.design.group_index[columns], gains, len(problem.widths))
     pays = gains > problem.widths * (problem.criterion.per_column[0] + 2 * (problem.name == "ebic"))
-    opening = np.flatnonzero(pays | problem.forced)
+    warm_start = np.flatnonzero(pays | problem.forced)
     return (
-        tuple(opening.tolist())
-        if problem.widths[opening].sum() <= problem.most_columns
+        tuple(warm_start.tolist())
+        if problem.widths[warm_start].sum() <= problem.most_columns
         else forced_only(problem)
     )
 
@@ -53,15 +53,15 @@ def full_model(problem: Problem) -> Variables:
     variables = np.flatnonzero(problem.forced | problem.free)
     while True:
         columns = problem.columns_of(variables)
-        null, owners = (
-            null_space(gram_of(problem.data.parts[0], columns), problem.aliased),
-            problem.design.owner[columns],
+        null, groups = (
+            null_space(gram_of(problem.data.splits[0], columns), problem.aliased),
+            problem.design.group_index[columns],
         )
         # A variable adds nothing if the dependencies reach each of its columns.
         idle = (
             variable
             for variable in variables[problem.free[variables]][::-1]
-            if np.linalg.matrix_rank(null[owners == variable], 1e-5) == problem.widths[variable]
+            if np.linalg.matrix_rank(null[groups == variable], 1e-5) == problem.widths[variable]
         )
         if not null.size or (last := next(idle, None)) is None:
             return tuple(variables.tolist())
@@ -70,7 +70,7 @@ def full_model(problem: Problem) -> Variables:
 
 def stopgap(problem: Problem) -> Variables:
     """Forward selection by least squares, with nothing to compile, for when time ran out too soon."""
-    train, owner, n = problem.data.parts[0], problem.design.owner, problem.n[0]
+    train, group_index, n = problem.data.splits[0], problem.design.group_index, problem.n[0]
     price = problem.criterion.per_column[0] + 2 * np.log(len(problem.widths)) * (problem.name == "ebic")
     gradient, variance, unexplained = train.xy.copy(), train.diagonal.copy(), 1.0
     basis, deadline = np.zeros((0, len(gradient))), time.perf_counter() + HURRIED
@@ -85,7 +85,8 @@ def stopgap(problem: Problem) -> Variables:
 
         shares = np.where(variance > REDUNDANT, gradient**2 / np.maximum(variance, REDUNDANT), -np.inf)
         profits = (
-            n * np.bincount(owner, shares[: len(owner)]) / max(unexplained, 1e-9) - price * problem.widths
+            n * np.bincount(group_index, shares[: len(group_index)]) / max(unexplained, 1e-9)
+            - price * problem.widths
         )
         profits[~problem.free | (problem.width(subset) + problem.widths > problem.most_columns)] = -np.inf
         if len(subset) >= problem.smallest:

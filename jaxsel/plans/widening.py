@@ -13,22 +13,22 @@ from typing import Any
 
 import numpy as np
 
-from jaxsel.driver import Chore, Leg
-from jaxsel.findings import Findings
-from jaxsel.plans.legs import Search, no_findings, untargeted
-from jaxsel.plans.luck import Candidate, beyond_luck, candidates
-from jaxsel.problem import Problem
+from jaxsel.plans.bonferroni import Candidate, beyond_chance, candidates
+from jaxsel.plans.stages import Search, empty_archive, untargeted
+from jaxsel.problem.problem import Problem
+from jaxsel.problem.subsets import neighbourhood_of
+from jaxsel.runtime.archive import Archive
+from jaxsel.runtime.driver import Stage, Task
 from jaxsel.search.base import Method
 from jaxsel.search.tabu import Tabu
-from jaxsel.survey import survey
 
 FALSE_ALARM = 0.01
 PROBE = Tabu(agreement=3, patience=60)
 
 
 def widen(
-    problem: Problem, method: Method, found: Findings, search: Search, unchecked: Search
-) -> Generator[Leg | Chore, None, Problem]:
+    problem: Problem, method: Method, found: Archive, search: Search, unchecked: Search
+) -> Generator[Stage | Task, None, Problem]:
     """Raise the cap for as long as a larger subset beats chance, and return the problem with the last cap."""
     while problem.cap is not None and found.scores and not found.cut_short:
         reach = min(int(problem.n[0] / 2), max(3 * problem.cap + 8, problem.cap + int(problem.widths.max())))
@@ -36,11 +36,11 @@ def widen(
             break
         wider = problem.but(cap=reach)
         (best,) = candidates(wider, [found.best])
-        probe = no_findings(problem)
+        probe = empty_archive(problem)
         yield from unchecked(_by_surprise(wider, best), PROBE, found.best, probe)
         found.evaluations += probe.evaluations
         larger = [subset for subset in probe.by_size().values() if problem.width(subset) > problem.cap]
-        accepted = beyond_luck(wider, best, candidates(wider, larger), FALSE_ALARM)
+        accepted = beyond_chance(wider, best, candidates(wider, larger), FALSE_ALARM)
         if probe.cut_short:
             found.stopped = probe.stopped
         if accepted is best:
@@ -53,7 +53,7 @@ def widen(
     return problem
 
 
-def _promising(problem: Problem, found: Findings) -> bool:
+def _promising(problem: Problem, found: Archive) -> bool:
     """Whether to look past the cap. Where that is dear, it takes a sign of more signal."""
     assert problem.cap is not None
     size, free, n = len(found.best), int(problem.free.sum()), problem.n[0]
@@ -64,9 +64,9 @@ def _promising(problem: Problem, found: Findings) -> bool:
         return near and math.log(n) * (problem.cap + 2) <= found.score
     if near or (problem.cap <= 24 and free <= 10 * n):
         return True
-    around = survey(problem, found.best)
+    neighbourhood = neighbourhood_of(problem, found.best)
     penalty = math.log(n) + 2 * math.log(max(free - size, 1) / (size + 1))
-    gains = around.own.score + penalty - around.scores[-1]
+    gains = neighbourhood.own.score + penalty - neighbourhood.scores[-1]
     # Of pure noise, ten variables would gain this much; correlated ones come in clumps.
     return bool((gains > NormalDist().inv_cdf(min(5 / free, 0.25)) ** 2).sum() > 30)
 

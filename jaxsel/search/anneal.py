@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, map_in_batches, pytree, static
-from jaxsel.constraints import Mask, Masks
-from jaxsel.objective import Objective, Scores
+from jaxsel.objective.constraints import Mask, Masks
+from jaxsel.objective.objective import Objective, Scores
 from jaxsel.search.base import Method, Progress, Report, until_starts_agree
 from jaxsel.search.chains import cold
 from jaxsel.search.draws import Draws, room
@@ -58,8 +58,8 @@ class Anneal(Method):
             objective.free & ~state.masks
         )
         masks = draws.repair(objective, state.masks ^ (flips & (state.step > 0)))
-        lanes = objective.lanes(objective.fit_cost)
-        trial = map_in_batches(objective.measure, lanes, masks, state.warm, objective.feasible(masks))
+        batch_size = objective.batch_size(objective.fit_cost)
+        trial = map_in_batches(objective.evaluate, batch_size, masks, state.warm, objective.feasible(masks))
 
         rise = trial.score - state.scores
         uphill = objective.better(state.scores, trial.score) & jnp.isfinite(rise)

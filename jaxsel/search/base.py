@@ -8,9 +8,9 @@ from typing import Any, ClassVar, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from jaxsel.clock import OutOfTime
-from jaxsel.constraints import Mask, Masks
-from jaxsel.objective import Objective, Scores
+from jaxsel.machine.clock import OutOfTime
+from jaxsel.objective.constraints import Mask, Masks
+from jaxsel.objective.objective import Objective, Scores
 
 
 class Stop(IntEnum):
@@ -22,7 +22,7 @@ class Stop(IntEnum):
     STOP_AT = 5
     TIME_LIMIT = 6
     INTERRUPTED = 7
-    CROWDED = 8
+    OUT_OF_SLOTS = 8
     """The best subset nearly fills the objective's slots, so the search goes on with more."""
 
     @classmethod

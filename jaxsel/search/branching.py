@@ -7,9 +7,9 @@ from jax import lax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from jaxsel.arrays import map_in_batches, pytree
-from jaxsel.bounds import branch
-from jaxsel.constraints import Mask
-from jaxsel.objective import Objective
+from jaxsel.objective.bounds import branch
+from jaxsel.objective.constraints import Mask
+from jaxsel.objective.objective import Objective
 from jaxsel.search.base import Method, Progress, Report, Stop
 
 
@@ -40,32 +40,32 @@ class Branching(Method):
         )
 
     def step(self, objective: Objective, state: State, key: PRNGKeyArray) -> tuple[State, Report]:
-        lanes, slots, depth = batch(objective), objective.slots, len(state.kept)
+        batch_size, slots, depth = batch(objective), objective.slots, len(state.kept)
         # One node at a time, the smallest branch first, the stack grows by at most `slots`. So taking
         # fewer nodes as it fills means that it never overflows.
-        taken = jnp.clip((depth - state.height) // slots - 1, 1, jnp.minimum(lanes, state.height))
+        taken = jnp.clip((depth - state.height) // slots - 1, 1, jnp.minimum(batch_size, state.height))
         base = state.height - taken
-        nodes = jnp.minimum(base + jnp.arange(lanes), depth - 1)
+        nodes = jnp.minimum(base + jnp.arange(batch_size), depth - 1)
         allowed = state.allowed[nodes]
-        split = map_in_batches(
+        branches = map_in_batches(
             lambda *node: branch(objective, *node),
-            lanes if objective.model.closed_form or objective.accelerated else 1,
+            batch_size if objective.model.closed_form or objective.accelerated else 1,
             state.kept[nodes],
             allowed,
-            jnp.arange(lanes) < taken,
+            jnp.arange(batch_size) < taken,
         )
 
-        promising = split.promising.ravel()
+        promising = branches.promising.ravel()
         target = jnp.where(promising, base + lax.cumsum(promising.astype(jnp.int32)) - 1, depth)
-        place, order = jnp.arange(slots)[:, None], split.order[:, None, :]
+        place, order = jnp.arange(slots)[:, None], branches.order[:, None, :]
         children = (order < place, allowed[:, None, :] & (order != place))
         kept, allowed = (
             stack.at[target].set(masks.reshape(len(target), -1), mode="drop")
             for stack, masks in zip(state[:2], children, strict=True)
         )
         after = State(kept, allowed, base + promising.sum(dtype=jnp.int32))
-        masks = split.masks.reshape(-1, kept.shape[1])
-        return after, Report(masks, split.scores.ravel(), taken, unconverged=(~split.converged).sum())
+        masks = branches.masks.reshape(-1, kept.shape[1])
+        return after, Report(masks, branches.scores.ravel(), taken, unconverged=(~branches.converged).sum())
 
     def stop(self, objective: Objective, state: State, progress: Progress) -> Int[Array, ""]:
         spent = jnp.where(progress.step >= self.most_steps, Stop.FINISHED, Stop.NOT_YET)

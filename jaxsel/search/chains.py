@@ -4,8 +4,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from jaxsel.arrays import pytree, static
-from jaxsel.constraints import Mask, Masks
-from jaxsel.objective import Objective
+from jaxsel.objective.constraints import Mask, Masks
+from jaxsel.objective.objective import Objective
 from jaxsel.search.base import Method, Progress, until_starts_agree
 from jaxsel.search.draws import Draws, room
 

@@ -7,9 +7,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from jaxsel.arrays import running_count
-from jaxsel.constraints import Masks
-from jaxsel.objective import Objective
+from jaxsel.kernels.primitives import running_count
+from jaxsel.objective.constraints import Masks
+from jaxsel.objective.objective import Objective
 
 
 class Draws:

@@ -6,10 +6,11 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from jaxsel.arrays import positions, pytree, running_count, static
-from jaxsel.bounds import block_scores, block_sizes
-from jaxsel.constraints import Mask, Masks
-from jaxsel.objective import Objective
+from jaxsel.arrays import pytree, static
+from jaxsel.kernels.primitives import positions, running_count
+from jaxsel.objective.bounds import block_scores, block_sizes
+from jaxsel.objective.constraints import Mask, Masks
+from jaxsel.objective.objective import Objective
 from jaxsel.search.base import Method, Progress, Report, Stop
 
 
@@ -67,7 +68,7 @@ class Enumeration(Method):
         if self.tail:
             scores, unconverged = block_scores(objective, heads, positions(in_tail, self.tail)), 0
         else:
-            fits = objective.measure_all(heads, wanted & objective.feasible(heads))
+            fits = objective.evaluate_all(heads, wanted & objective.feasible(heads))
             scores, unconverged = fits.score[None], jnp.isnan(fits.value).sum()
 
         leaves, found = self._worth_keeping(
@@ -91,8 +92,8 @@ class Enumeration(Method):
 
     def _worth_keeping(self, objective: Objective, scores: Array, sizes: Array) -> tuple[Array, Array]:
         """Of the scores under the ceiling, the `top` lowest and the lowest of each size. Mostly none."""
-        ceiling = objective.ceiling + objective.criterion.tolerance(objective.ceiling)
-        scores = jnp.where(scores <= ceiling.at[sizes].get(mode="clip"), scores, jnp.inf)
+        cutoff = objective.cutoff + objective.criterion.tolerance(objective.cutoff)
+        scores = jnp.where(scores <= cutoff.at[sizes].get(mode="clip"), scores, jnp.inf)
         count, width = min(self.top + self.tail, scores.size), scores.shape[1]
 
         def take(carry: tuple) -> tuple:

@@ -5,9 +5,10 @@ from typing import ClassVar
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from jaxsel.arrays import pytree, running_count, static
-from jaxsel.constraints import Mask, Masks
-from jaxsel.objective import Objective, Scores
+from jaxsel.arrays import pytree, static
+from jaxsel.kernels.primitives import running_count
+from jaxsel.objective.constraints import Mask, Masks
+from jaxsel.objective.objective import Objective, Scores
 from jaxsel.search.draws import Draws
 from jaxsel.search.population import Population, Rule
 

@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, map_in_batches, pytree
-from jaxsel.constraints import Mask, Masks
-from jaxsel.objective import Move, Objective, Scores
+from jaxsel.objective.constraints import Mask, Masks
+from jaxsel.objective.objective import Move, Objective, Scores
 from jaxsel.search.base import Report
 from jaxsel.search.chains import Chains, cold, first_starts, fresh_starts
 from jaxsel.search.draws import Draws
@@ -31,12 +31,12 @@ def descend(objective: Objective, masks: Masks, warm: Float[Array, "chains W"]) 
     """Each subset's score, and its best improving move: one that scores infinity at a local optimum."""
 
     def one(mask: Mask, warm: Array) -> tuple[Array, Move]:
-        around = objective.neighbourhood(mask, warm)
-        score = jnp.where(objective.feasible(mask), around.own.score, jnp.inf)
-        move = objective.best_move(around, objective.within_limits(around))
+        neighbourhood = objective.neighbourhood(mask, warm)
+        score = jnp.where(objective.feasible(mask), neighbourhood.own.score, jnp.inf)
+        move = objective.best_move(neighbourhood, objective.within_limits(neighbourhood))
         return score, move._replace(score=jnp.where(objective.better(move.score, score), move.score, jnp.inf))
 
-    return map_in_batches(one, objective.lanes(objective.move_cost), masks, warm)
+    return map_in_batches(one, objective.batch_size(objective.move_cost), masks, warm)
 
 
 @pytree

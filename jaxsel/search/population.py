@@ -8,8 +8,8 @@ from jax import lax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, pytree, static
-from jaxsel.constraints import Mask, Masks
-from jaxsel.objective import Objective, Scores
+from jaxsel.objective.constraints import Mask, Masks
+from jaxsel.objective.objective import Objective, Scores
 from jaxsel.search import tabu
 from jaxsel.search.base import Method, Progress, Report, until_starts_agree
 from jaxsel.search.chains import DEAR, first_starts, fresh_starts

@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, pytree, static
-from jaxsel.constraints import Mask
-from jaxsel.objective import Objective
+from jaxsel.objective.constraints import Mask
+from jaxsel.objective.objective import Objective
 from jaxsel.search.base import Method, Progress, Report, Stop
 
 DIRECTIONS = {"forward": "forward", "backward": "backward", "both": "stepwise"}
@@ -52,26 +52,26 @@ class Stepwise(Method):
 
     def step(self, objective: Objective, state: State, key: PRNGKeyArray) -> tuple[State, Report]:
         guide = objective.by_loss() if objective.criterion.kind == "accuracy" else objective
-        around = guide.neighbourhood(state.mask, state.warm)
-        own, size = around.own.score, around.sizes[-1, -1]
+        neighbourhood = guide.neighbourhood(state.mask, state.warm)
+        own, size = neighbourhood.own.score, neighbourhood.sizes[-1, -1]
         record = state.record.at[size].min(own)
-        adds, drops = around.sizes > size, around.sizes < size
+        adds, drops = neighbourhood.sizes > size, neighbourhood.sizes < size
         by_loss = guide.criterion.kind == "loss"
         floating = (self.direction == "both") & (by_loss | (size <= objective.smallest))
         retreating = floating & state.retreating
 
         admitted = {"forward": adds, "backward": drops, "both": adds | drops & ~floating}[self.direction]
-        admitted = jnp.where(retreating, drops, admitted & objective.within_limits(around))
-        move = guide.best_move(around, admitted, shortlist=_refits(guide))
-        obliged = ~objective.feasible(state.mask) | (by_loss and len(guide.model.parts) == 1)
+        admitted = jnp.where(retreating, drops, admitted & objective.within_limits(neighbourhood))
+        move = guide.best_move(neighbourhood, admitted, shortlist=_refits(guide))
+        obliged = ~objective.feasible(state.mask) | (by_loss and len(guide.model.splits) == 1)
         moves = guide.better(
             move.score, jnp.where(retreating, record[size - 1], jnp.where(obliged, jnp.inf, own))
         )
 
-        mask, warm = choose(moves, (move.mask, move.warm), (state.mask, around.own.warm))
-        score = own if guide is objective else objective.measure(state.mask, around.own.warm).score
+        mask, warm = choose(moves, (move.mask, move.warm), (state.mask, neighbourhood.own.warm))
+        score = own if guide is objective else objective.evaluate(state.mask, neighbourhood.own.warm).score
         score = jnp.where(objective.feasible(state.mask), score, jnp.inf)
-        evaluations = (admitted & jnp.isfinite(around.scores)).sum() + 1
+        evaluations = (admitted & jnp.isfinite(neighbourhood.scores)).sum() + 1
         after = State(mask, warm, record, moves, ~moves & ~retreating)
         return after, Report(state.mask[None], score[None], evaluations)
 

@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, map_in_batches, pytree
-from jaxsel.constraints import Mask, Masks
-from jaxsel.objective import Move, Objective, Scores
+from jaxsel.objective.constraints import Mask, Masks
+from jaxsel.objective.objective import Move, Objective, Scores
 from jaxsel.search.base import Report
 from jaxsel.search.chains import DEARER, Chains, cold, first_starts, fresh_starts
 from jaxsel.search.draws import Draws
@@ -45,21 +45,21 @@ def begin(objective: Objective, masks: Masks) -> State:
 
 def advance(objective: Objective, mask: Mask, warm: Array, tenure: Array, best: Array) -> tuple[Array, Move]:
     """The subset's score, and its best move that is not tabu or that beats the best so far."""
-    around = objective.neighbourhood(mask, warm)
-    score = jnp.where(objective.feasible(mask), around.own.score, jnp.inf)
+    neighbourhood = objective.neighbourhood(mask, warm)
+    score = jnp.where(objective.feasible(mask), neighbourhood.own.score, jnp.inf)
     best = jnp.minimum(best, score)
     aspiration = jnp.where(jnp.isfinite(best), best - objective.criterion.tolerance(best), jnp.inf)
     limits = jnp.where(tenure > 0, aspiration, jnp.inf)
-    below = jnp.minimum(limits[around.leaving][:, None], limits)
-    return score, objective.best_move(around, objective.within_limits(around), below)
+    below = jnp.minimum(limits[neighbourhood.leaving][:, None], limits)
+    return score, objective.best_move(neighbourhood, objective.within_limits(neighbourhood), below)
 
 
 def walk(
     objective: Objective, state: State, draws: Draws, persistence: int | None
 ) -> tuple[State, Report, Bool[Array, " chains"]]:
     """One move of every chain, and which of them have come to the end of their start."""
-    count, lanes = len(state.masks), objective.lanes(objective.move_cost)
-    scores, move = map_in_batches(lambda *chain: advance(objective, *chain), lanes, *state[:4])
+    count, batch_size = len(state.masks), objective.batch_size(objective.move_cost)
+    scores, move = map_in_batches(lambda *chain: advance(objective, *chain), batch_size, *state[:4])
     size = state.masks.sum(axis=1, dtype=jnp.int32)
     improved = objective.better(scores, state.best)
     best, best_size = choose(improved, (scores, size), (state.best, state.best_size))

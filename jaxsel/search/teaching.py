@@ -5,8 +5,8 @@ from typing import ClassVar
 import jax.numpy as jnp
 
 from jaxsel.arrays import pytree
-from jaxsel.constraints import Masks
-from jaxsel.objective import Objective, Scores
+from jaxsel.objective.constraints import Masks
+from jaxsel.objective.objective import Objective, Scores
 from jaxsel.search.draws import Draws
 from jaxsel.search.population import Population, Rule, clip, numbers
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxsel import formats
-from jaxsel.storage import PathLike, write_atomically, write_csv
-from jaxsel.sweeps.result import Record, Sweep
+from jaxsel.io.writing import PathLike, write_atomically, write_csv
+from jaxsel.results.sweep import Record, Sweep
+from jaxsel.runtime import formats
 
 
 class Folder:

@@ -6,19 +6,19 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExec
 from contextlib import ExitStack
 from typing import Any
 
-from jaxsel.checkpoint import fingerprint
-from jaxsel.clock import THREAD
-from jaxsel.console import Console
-from jaxsel.devices import computing_on, cores, find_devices
-from jaxsel.inheritance import naming_the_way_back, still_stands
-from jaxsel.job import Job
-from jaxsel.methods import label, resolve
-from jaxsel.problem import Problem
+from jaxsel.io.writing import PathLike
+from jaxsel.machine.clock import THREAD
+from jaxsel.machine.devices import computing_on, cores, find_devices
+from jaxsel.options import check_seed, is_whole
+from jaxsel.plans.migration import naming_the_way_back, still_stands
+from jaxsel.problem.job import Job
+from jaxsel.problem.problem import Problem
+from jaxsel.results.sweep import Record, Sweep
+from jaxsel.runtime.checkpoint import fingerprint
+from jaxsel.runtime.console import Console
 from jaxsel.search.base import Method
-from jaxsel.settings import check_seed, is_whole
-from jaxsel.storage import PathLike
+from jaxsel.search.catalogue import label, resolve
 from jaxsel.sweeps.folder import Folder
-from jaxsel.sweeps.result import Record, Sweep
 from jaxsel.sweeps.worker import GPU_BATCH, Worker
 
 MOST_SEEDS = 1_000_000

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from jaxsel.conclusion import conclude
-from jaxsel.devices import Device, computing_on, find_devices, spare_memory
-from jaxsel.driver import Run, drive
-from jaxsel.job import Job
-from jaxsel.plans.choosing import plan
-from jaxsel.problem import Problem
+from jaxsel.machine.devices import Device, computing_on, find_devices, spare_memory
+from jaxsel.plans.auto import plan
+from jaxsel.plans.conclusion import conclude
+from jaxsel.problem.job import Job
+from jaxsel.problem.problem import Problem
+from jaxsel.results.sweep import Record
+from jaxsel.runtime.driver import Run, drive
 from jaxsel.search.base import Method
-from jaxsel.sweeps.result import Record
 
 
 class Worker:
@@ -38,9 +38,9 @@ class Worker:
             first = next(problems)
             pairs = zip(itertools.chain([first], problems), seeds, strict=True)
             runs = (Run(plan(problem, method), seed, self.job.settings.time_limit) for problem, seed in pairs)
-            lanes = batch or _lanes(first, method)
+            batch_size = batch or _batch_size(first, method)
             ended = itertools.takewhile(
-                lambda _: not self.stopping, drive(runs, lanes, lambda _: self.stopping)
+                lambda _: not self.stopping, drive(runs, batch_size, lambda _: self.stopping)
             )
             return [_record(name, method, run) for run in ended]
 
@@ -56,13 +56,13 @@ class Worker:
 GPU_BATCH = 256
 
 
-def _lanes(problem: Problem, method: Method) -> int:
+def _batch_size(problem: Problem, method: Method) -> int:
     """How many seeds to `vmap` together. On a CPU one seed fills a core's cache, so it runs one a core."""
     if not problem.accelerated:
         return 1
     objective = problem.objective(problem.slots_for())
-    slots, columns = objective.slots, len(objective.model.parts[0].xy)
-    rows = sum(len(part.y) for part in objective.model.parts)
+    slots, columns = objective.slots, len(objective.model.splits[0].xy)
+    rows = sum(len(split.y) for split in objective.model.splits)
     members = max(getattr(method, "population", 0), 256)
     per_member = 8 * slots * (slots + columns) + rows * (
         4 * slots + 2 * columns * objective.model.counts_hits

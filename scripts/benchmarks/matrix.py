@@ -61,7 +61,7 @@ def ours(shape: str, model: str, interface: str, options: dict) -> str:
         if interface == "command line":
             timing = timed(command_line(X, y, weights, model, Path(folder)), 1)
             return cell(timing, 1024 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-    import_module("jaxsel.single")
+    import_module("jaxsel.plans.single")
     function = getattr(jaxsel, interface)
     calls = {
         "select": lambda: function(X, y, weights=weights, **job).score,
@@ -77,7 +77,7 @@ def run_peer(name: str, shape: str, model: str, options: dict) -> tuple[Timing, 
     rows = np.repeat(np.arange(len(target)), 1 if weights is None else weights)
     blocks = [frame] if weights is None else [pd.get_dummies(frame[[c]], drop_first=True) for c in frame]
     X, y = np.hstack(blocks).astype(float)[rows], target[rows]
-    owner = np.repeat(np.arange(frame.shape[1]), 1 if weights is None else [b.shape[1] for b in blocks])
+    group_index = np.repeat(np.arange(frame.shape[1]), 1 if weights is None else [b.shape[1] for b in blocks])
     criterion = options.get("criterion", "ebic" if shape == "wide" else "bic")
     if name == "L0Learn":
         timing = peers.l0learn(X, y, model == "logistic")
@@ -85,12 +85,16 @@ def run_peer(name: str, shape: str, model: str, options: dict) -> tuple[Timing, 
         # Its default sizes can exceed the count of groups, and on a tall table they take minutes.
         sizes = options.get("size", None if shape == "wide" else range(min(frame.shape[1], 25)))
         penalty = {"aicc": "aic", "loss": "ebic"}.get(criterion, criterion)
-        timing = peers.abess(X, y, model == "logistic", group=owner, support_size=sizes, ic_type=penalty)
+        timing = peers.abess(
+            X, y, model == "logistic", group=group_index, support_size=sizes, ic_type=penalty
+        )
     else:
-        timing = floating(X, y, owner, model, options.get("size", "best"), options.get("validation"), rows)
+        timing = floating(
+            X, y, group_index, model, options.get("size", "best"), options.get("validation"), rows
+        )
     if timing is None:
         return None
-    peak, masks = memory(), np.atleast_2d(timing.result)[:, np.unique(owner, return_index=True)[1]]
+    peak, masks = memory(), np.atleast_2d(timing.result)[:, np.unique(group_index, return_index=True)[1]]
     scores = jaxsel.score(frame, target, masks, model=model, weights=weights, **options)
     return timing._replace(result=scores.max() if criterion == "accuracy" else scores.min()), peak
 
@@ -98,7 +102,7 @@ def run_peer(name: str, shape: str, model: str, options: dict) -> tuple[Timing, 
 def floating(
     X: np.ndarray,
     y: np.ndarray,
-    owner: np.ndarray,
+    group_index: np.ndarray,
     model: str,
     size: int | str,
     held: np.ndarray | None,
@@ -114,7 +118,7 @@ def floating(
         "lda": (LinearDiscriminantAnalysis(priors=[0.5, 0.5]), "neg_log_loss"),
     }[model]
     judge = {"cv": 0} if held is None else {"cv": [(~held[rows], held[rows])], "scoring": loss}
-    groups = [np.flatnonzero(owner == variable).tolist() for variable in np.unique(owner)]
+    groups = [np.flatnonzero(group_index == variable).tolist() for variable in np.unique(group_index)]
     return peers.mlxtend(X, y, estimator, k_features=size, feature_groups=groups, **judge)
 
 

@@ -9,9 +9,9 @@ import pandas as pd
 
 from benchmarks.measuring import heading, once, row
 from jaxsel.data.design import Design
-from jaxsel.data.files import read_table
-from jaxsel.data.splitting import split_table
 from jaxsel.data.tables import prepare
+from jaxsel.io.files import read_table
+from jaxsel.io.splitting import split_table
 
 BLOCK_ROWS = 20_000
 

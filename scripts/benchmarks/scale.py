@@ -10,7 +10,7 @@ from benchmarks.measuring import apart, heading, peak_memory, row, timed
 
 def measure(n: int, p: int, classes: bool) -> tuple:
     X, y, true = problems.simulate(n, p, rho=0, classes=classes)
-    import_module("jaxsel.single")
+    import_module("jaxsel.plans.single")
     timing, extra = peak_memory(lambda: timed(lambda: jaxsel.select(X, y), 1))
     return (
         X.nbytes / 1e6,

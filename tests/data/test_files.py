@@ -6,9 +6,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from jaxsel.data.files import read_table
-from jaxsel.data.splitting import split_table
 from jaxsel.data.tables import prepare
+from jaxsel.io.files import read_table
+from jaxsel.io.splitting import split_table
 
 CLEAN = "größe,town,y\n1.5,Köln,1200\n-2.25,Bonn,7\n,Düren,31\n4,Köln,9\n"
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")

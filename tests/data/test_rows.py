@@ -14,7 +14,7 @@ def test_gaps_are_filled_with_the_median_and_marked_from_five_on(y, order):
     before, design = X.copy(), prepare(X, y)
     filled = np.where(np.isnan(X), np.nanmedian(X, axis=0), X)
     np.testing.assert_allclose(design.x, np.insert(filled, 3, np.isnan(X[:, 2]), axis=1))
-    assert design.owner.tolist() == [0, 1, 2, 2, 3]
+    assert design.group_index.tolist() == [0, 1, 2, 2, 3]
     assert design.notes[0].startswith("Filled 9 gaps in 2, 0 with")
     assert np.array_equal(X, before, equal_nan=True)
 

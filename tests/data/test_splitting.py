@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from jaxsel.data.examples import example
-from jaxsel.data.files import read_table
-from jaxsel.data.splitting import split_table
 from jaxsel.data.tables import prepare
+from jaxsel.io.examples import example
+from jaxsel.io.files import read_table
+from jaxsel.io.splitting import split_table
 
 
 def test_the_named_columns_leave_the_predictors(frame):

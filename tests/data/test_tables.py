@@ -19,7 +19,7 @@ def test_hitters_gives_the_coefficients_that_r_does(data):
     table = pd.read_csv(data / "regression/hitters.csv")
     chosen = ["AtBat", "Hits", "Walks", "CAtBat", "CRuns", "CRBI", "CWalks", "Division", "PutOuts", "Assists"]
     design = prepare(table.drop(columns="Salary"), table["Salary"], include=chosen)
-    x = np.column_stack([np.ones(263), design.x[:, design.forced[design.owner]]])
+    x = np.column_stack([np.ones(263), design.x[:, design.forced[design.group_index]]])
     coefficients = np.linalg.lstsq(x, design.y)[0]
     assert coefficients[[0, 8]] == pytest.approx([162.535442, -112.380057], abs=1e-6)
     assert design.set_aside == {"Player": "an identifier"}
@@ -49,7 +49,7 @@ def test_the_array_path_imports_neither_jax_nor_the_file_readers():
 import sys, types
 sys.modules["jaxsel"] = top = types.ModuleType("jaxsel")
 top.__path__ = [sys.argv[1]]
-import jaxsel.data.encoding, jaxsel.data.examples, jaxsel.data.files, jaxsel.data.tables
+import jaxsel.data.encoding, jaxsel.io.examples, jaxsel.io.files, jaxsel.data.tables
 jaxsel.data.tables.prepare([[1], [2], [4]], [1, 2, 3])
 print({"jax", "clevercsv", "chardet", "openpyxl", "polars", "sklearn"} & sys.modules.keys())
 """
@@ -60,7 +60,7 @@ print({"jax", "clevercsv", "chardet", "openpyxl", "polars", "sklearn"} & sys.mod
 def test_categories_are_coded_against_the_first_level(frame, y):
     design = prepare(frame, y)
     assert np.array_equal(design.x[:, 1:3], pd.get_dummies(frame["region"], drop_first=True))
-    assert design.owner.tolist() == design.source.tolist() == [0, 1, 1, 2, 3]
+    assert design.group_index.tolist() == design.source.tolist() == [0, 1, 1, 2, 3]
     assert design.levels == {1: "north", 2: "west"}
     frame["region"] = pd.Categorical(frame["region"], ["south", "west", "north", "east"])
     assert prepare(frame, y).categories == {1: ("west", "north", "east")}
@@ -152,7 +152,7 @@ def test_a_group_is_one_variable_at_its_first_column(frame, y):
     frame["one"] = 1
     design = prepare(frame, y, groups={"means": ["INCOME", "age", "one"]}, include="means")
     assert candidates(design) == ["means", "region", "height"]
-    assert np.array_equal(design.x[:, design.forced[design.owner]], frame[["age", "income"]])
+    assert np.array_equal(design.x[:, design.forced[design.group_index]], frame[["age", "income"]])
     assert design.support([0]).tolist() == [0, 3]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import jaxsel
-from jaxsel.methods import METHODS
+from jaxsel.search.catalogue import METHODS
 from tests import oracles
 
 BASELINES = ("forward", "backward", "stepwise")

@@ -1,0 +1,1 @@
+"""What depends on the hardware: devices, their tuning, compiled programs and the clock."""

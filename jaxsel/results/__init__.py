@@ -1,0 +1,1 @@
+"""What users get back, print, plot and store. No JAX."""

@@ -1,0 +1,1 @@
+"""Running searches: chunks of steps, the archive of the best subsets, and checkpoints."""
