@@ -1,47 +1,46 @@
-"""`select`, and its options."""
+"""`select`, with its signature and its documentation drawn from the list of options."""
 
-from __future__ import annotations
-
+import inspect
 import time
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from dataclasses import Field, fields
+from typing import TYPE_CHECKING, Any, ParamSpec, Protocol
+
+from jaxsel.models.catalogue import MODELS
+from jaxsel.objective.catalogue import CRITERIA
+from jaxsel.options import Options
+from jaxsel.search.catalogue import METHODS
 
 if TYPE_CHECKING:
-    from jaxsel.io.writing import PathLike
-    from jaxsel.objective.criteria import Fit
     from jaxsel.results.selection import Selection
-    from jaxsel.search.base import Method
+
+P = ParamSpec("P")
 
 
-def select(
-    X: Any,
-    y: Any,
-    *,
-    model: str = "auto",
-    criterion: str | Callable[[Fit], Any] = "auto",
-    method: str | Method = "auto",
-    size: int | tuple[int, int] | None = None,
-    validation: Any = None,
-    validation_weight: float | None = None,
-    include: Any = (),
-    exclude: Any = (),
-    categorical: Any = (),
-    groups: Mapping[Any, Any] | None = None,
-    weights: Any = None,
-    weight_kind: str = "auto",
-    positive: Any = None,
-    priors: str = "equal",
-    missing: str | None = "fill",
-    pool: bool = True,
-    top: int = 10,
-    seed: int = 0,
-    time_limit: float | None = None,
-    stop_at: float | None = None,
-    checkpoint: PathLike | None = None,
-    progress: bool | None = None,
-    device: Any = None,
-) -> Selection:
+class _Select(Protocol[P]):
+    def __call__(self, X: Any, y: Any, *args: P.args, **options: P.kwargs) -> "Selection": ...
+
+
+def meaning(option: Field) -> str:
+    names = {"models": ("auto", *MODELS), "criteria": ("auto", *CRITERIA), "methods": METHODS}
+    return option.metadata["meaning"].format(**{kind: ", ".join(some) for kind, some in names.items()})
+
+
+def _taking(kind: Callable[P, Any]) -> Callable[[Any], _Select[P]]:
+    """Show the options as a function's own parameters: to `help`, to `inspect` and to type checkers."""
+
+    def declare(function: Any) -> Any:
+        own, options = inspect.signature(function), inspect.signature(kind).parameters.values()
+        function.__signature__ = own.replace(parameters=[own.parameters["X"], own.parameters["y"], *options])
+        lines = "\n    ".join(f"{option.name}: {meaning(option)}" for option in fields(Options))
+        function.__doc__ = (inspect.getdoc(function) or "").replace("{options}", lines)
+        return function
+
+    return declare
+
+
+@_taking(Options)
+def select(X: Any, y: Any, **options: Any) -> "Selection":
     """Find the subset of X's columns that gives the best model of y.
 
     >>> import numpy as np
@@ -50,34 +49,13 @@ def select(
     >>> select(X, X[:, 2] - X[:, 7] + rng.normal(size=200)).selected
     [2, 7]
 
+    Beside a name, `model` may be a `Family`, `criterion` a JAX function of a `Fit` to minimise, and `method`
+    an object such as `Jaya(population=100)`.
+
     Args:
         X: An array, or a pandas or Polars table. A text or categorical column is one variable.
         y: Numbers, or labels of any type.
-        model: "linear", "logistic" or "lda". "auto" is logistic for two distinct values, else linear.
-        criterion: "aic", "aicc", "bic", "ebic", "loss", "accuracy", or a JAX function of a `Fit` to minimise.
-            "auto" is `bic` with few columns for the rows, else `ebic`.
-        method: A name such as "tabu" or "exact", or an object such as `Jaya(population=100)`.
-        size: How many variables to choose, or the least and the most.
-        validation: A mask of rows to score but not fit, or a fraction of the rows to draw with `seed`.
-        validation_weight: The validation rows' share of the score.
-        include: Columns that are in every subset.
-        exclude: Columns that are in none.
-        categorical: Numeric columns to treat as categories.
-        groups: By name, sets of columns that enter and leave together.
-        weights: How much each row counts.
-        weight_kind: "frequency" if weights count equal rows; "relative" scales them to a mean of one. "auto"
-            takes fractions as relative and small whole numbers as frequencies, and otherwise asks.
-        positive: The label to set against all others.
-        priors: "empirical" moves the cut of "lda" by the classes' shares.
-        missing: For a missing number: "fill" with the median and mark the gap, "drop-rows" or "drop-columns".
-        pool: Whether to pool a factor's rare levels, and merge those that differ only in letter case.
-        top: How many of the best subsets to keep.
-        seed: One seed gives one result, on one device and version.
-        time_limit: Seconds for the whole call, compilation included, after which it returns the best so far.
-        stop_at: A score that is good enough.
-        checkpoint: A file to save the search in, and to resume it from.
-        progress: Whether to show progress. By default it shows on a terminal after a second.
-        device: "cpu", "cuda", "cuda:1" or a JAX device.
+        {options}
 
     Raises:
         ValueError: For bad input, with the cause.
@@ -85,29 +63,7 @@ def select(
     # Loading JAX takes a first call about a second, which the time limit must count.
     started = time.perf_counter()
     from jaxsel.plans.single import search_once
-    from jaxsel.problem.job import Job
 
-    job_with = partial(
-        Job.of,
-        X,
-        y,
-        model=model,
-        criterion=criterion,
-        size=size,
-        validation=validation,
-        validation_weight=validation_weight,
-        include=include,
-        exclude=exclude,
-        categorical=categorical,
-        groups=groups,
-        weights=weights,
-        weight_kind=weight_kind,
-        positive=positive,
-        priors=priors,
-        missing=missing,
-        pool=pool,
-        top=top,
-        time_limit=time_limit,
-        stop_at=stop_at,
-    )
-    return search_once(job_with, method, seed, device, checkpoint, progress, started)
+    if unknown := options.keys() - {option.name for option in fields(Options)}:
+        raise TypeError(f"select() got an unexpected keyword argument {min(unknown)!r}")
+    return search_once(X, y, options, started)

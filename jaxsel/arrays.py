@@ -13,15 +13,15 @@ from jaxtyping import Array, Bool
 T = TypeVar("T")
 
 
-@dataclass_transform(frozen_default=True)
-def pytree(cls: type[T]) -> type[T]:
-    """Make a frozen dataclass that passes through `jit`, `vmap` and `scan`."""
-    return jax.tree_util.register_dataclass(dataclass(frozen=True)(cls))
-
-
 def static(**options: Any) -> Any:
     """A field that shapes the program: changing it compiles anew."""
     return field(metadata={"static": True}, **options)
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(static,))
+def pytree(cls: type[T]) -> type[T]:
+    """Make a frozen dataclass that passes through `jit`, `vmap` and `scan`."""
+    return jax.tree_util.register_dataclass(dataclass(frozen=True)(cls))
 
 
 def bucket(length: int, least_step: int = 16, per_octave: int = 4) -> int:
@@ -64,3 +64,23 @@ def map_in_batches(function: Callable[..., T], batch_size: int, *arguments: Any)
     batches = jax.tree.map(lambda leaf: leaf.reshape(count // batch, batch, *leaf.shape[1:]), arguments)
     results = lax.map(lambda items: jax.vmap(function)(*items), batches)
     return jax.tree.map(lambda leaf: leaf.reshape(count, *leaf.shape[2:]), results)
+
+
+def by_name(tree: Any) -> dict[str, Any]:
+    """The leaves, under the names of the fields that lead to them."""
+    leaves = jax.tree.leaves_with_path(tree)
+    return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in leaves}
+
+
+def from_names(like: T, leaves: dict[str, Any]) -> T | None:
+    """A pytree of these leaves, if they have every name, shape and type that `like` has."""
+    wanted = by_name(like)
+    if all(
+        n in leaves and (leaves[n].shape, leaves[n].dtype) == (a.shape, a.dtype) for n, a in wanted.items()
+    ):
+        return jax.tree.unflatten(jax.tree.structure(like), [leaves[name] for name in wanted])
+    return None
+
+
+def under(prefix: str, leaves: dict[str, T]) -> dict[str, T]:
+    return {name.removeprefix(prefix): leaf for name, leaf in leaves.items() if name.startswith(prefix)}

@@ -1,6 +1,7 @@
 """`select` as a scikit-learn feature selector."""
 
 import warnings
+from dataclasses import fields, make_dataclass
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from jaxsel.api import select
 from jaxsel.data.containers import unpack
 from jaxsel.data.names import Caution
+from jaxsel.options import Options
+
+# Weights go to `fit`, and many fits cannot share one checkpoint or one progress line.
+_DEFAULTS = {option.name: option.default for option in fields(Options)} | {"progress": False}
+_FIELDS = [(name, Any, value) for name, value in _DEFAULTS.items() if name not in ("weights", "checkpoint")]
+_Parameters: Any = make_dataclass("_Parameters", _FIELDS, kw_only=True, eq=False, repr=False)
 
 
-class SubsetSelector(SelectorMixin, BaseEstimator):
+class SubsetSelector(SelectorMixin, BaseEstimator, _Parameters):
     """Keep the columns of the best linear, logistic or discriminant model.
 
     The parameters are those of `jaxsel.select`. After `fit`, `selection_` holds its whole result.
@@ -25,53 +32,6 @@ class SubsetSelector(SelectorMixin, BaseEstimator):
     >>> SubsetSelector().fit(X, X[:, 2] - X[:, 7] + rng.normal(size=200)).get_feature_names_out().tolist()
     ['x2', 'x7']
     """
-
-    def __init__(
-        self,
-        *,
-        model: str = "auto",
-        criterion: Any = "auto",
-        method: Any = "auto",
-        size: Any = None,
-        validation: Any = None,
-        validation_weight: float | None = None,
-        include: Any = (),
-        exclude: Any = (),
-        categorical: Any = (),
-        groups: Any = None,
-        weight_kind: str = "auto",
-        positive: Any = None,
-        priors: str = "equal",
-        missing: str | None = "fill",
-        pool: bool = True,
-        top: int = 10,
-        seed: int = 0,
-        time_limit: float | None = None,
-        stop_at: float | None = None,
-        progress: bool | None = False,
-        device: Any = None,
-    ) -> None:
-        self.model = model
-        self.criterion = criterion
-        self.method = method
-        self.size = size
-        self.validation = validation
-        self.validation_weight = validation_weight
-        self.include = include
-        self.exclude = exclude
-        self.categorical = categorical
-        self.groups = groups
-        self.weight_kind = weight_kind
-        self.positive = positive
-        self.priors = priors
-        self.missing = missing
-        self.pool = pool
-        self.top = top
-        self.seed = seed
-        self.time_limit = time_limit
-        self.stop_at = stop_at
-        self.progress = progress
-        self.device = device
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SubsetSelector":
         """Search, treating text and gaps as `select` does. Notes that call for caution become warnings."""

@@ -1,30 +1,54 @@
-"""The options that say what is best and when to stop, checked before anything is computed."""
+"""The one list of options. `select`, the estimators and the command line take their parameters from it."""
 
 import difflib
 import math
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
 
-from jaxsel.objective import criteria
+
+def _option(default: Any, meaning: str) -> Any:
+    """In `meaning`, {models}, {criteria} and {methods} stand for the names in each catalogue."""
+    return field(default=default, metadata={"meaning": meaning})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class TableOptions:
+    """Columns and rows"""
+
+    include: Any = _option((), "Columns that are in every subset.")
+    exclude: Any = _option((), "Columns that are in none.")
+    categorical: Any = _option((), "Numeric columns to treat as categories.")
+    groups: Mapping[Any, Any] | None = _option(
+        None, "By name, sets of columns that enter and leave together."
+    )
+    validation: Any = _option(None, "Rows to score but not fit, or a fraction of them to draw with the seed.")
+    weights: Any = _option(None, "How much each row counts.")
+    weight_kind: str = _option(
+        "auto",
+        "frequency if weights count equal rows; relative scales them to a mean of one; auto takes fractions "
+        "as relative and small whole numbers as frequencies, and otherwise asks.",
+    )
+    positive: Any = _option(None, "The class to set against all others.")
+    missing: str | None = _option("fill", "For a missing number: fill (and mark), drop-rows or drop-columns.")
+    pool: bool = _option(True, "Pool a factor's rare levels, and merge those that differ in letter case.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Settings:
-    criterion: str | Callable[[criteria.Fit], Any] = "auto"
-    size: Any = None
-    validation_weight: float | None = None
-    priors: str = "equal"
-    top: int = 10
-    time_limit: float | None = None
-    stop_at: float | None = None
+    """What is best, and when to stop"""
+
+    model: Any = _option("auto", "{models}; auto is logistic for two distinct values, else linear.")
+    criterion: Any = _option("auto", "{criteria}; auto is bic with few columns for the rows, else ebic.")
+    size: Any = _option(None, "How many variables to choose, or the least and the most.")
+    validation_weight: float | None = _option(None, "The validation rows' share of the score.")
+    priors: str = _option("equal", "For lda, empirical moves the cut by the classes' shares.")
+    top: int = _option(10, "How many of the best subsets to keep.")
+    time_limit: float | None = _option(None, "Seconds for a whole search, compilation included.")
+    stop_at: float | None = _option(None, "A score that is good enough.")
 
     def __post_init__(self) -> None:
-        if not callable(self.criterion):
-            object.__setattr__(
-                self, "criterion", one_of("criterion", self.criterion, ("auto", *criteria.NAMES))
-            )
         object.__setattr__(self, "priors", one_of("priors", self.priors, ("equal", "empirical")))
         if self.size is not None:
             object.__setattr__(self, "size", _size_limits(self.size))
@@ -38,6 +62,27 @@ class Settings:
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Real) and low <= value <= high):  # type: ignore[operator]
                 raise ValueError(f"{name}= must be {wanted}, not {value!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """Running"""
+
+    method: Any = _option("auto", "{methods}; with settings, jaya:population=50.")
+    seed: int = _option(0, "One seed gives one result, on one device and version.")
+    checkpoint: Any = _option(None, "A file to save the search in, and to resume it from.")
+    progress: bool | None = _option(None, "Show progress. By default it shows on a terminal after a second.")
+    device: Any = _option(None, "cpu, cuda, or one device such as cuda:1.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(RunOptions, TableOptions, Settings):
+    """All of them."""
+
+
+def taken(kind: type, given: dict[str, Any]) -> Any:
+    """Move the options of one kind out of those given."""
+    return kind(**{option.name: given.pop(option.name) for option in fields(kind) if option.name in given})
 
 
 def one_of(option: str, value: Any, names: Collection[str]) -> str:

@@ -10,7 +10,8 @@ import statsmodels.api as sm
 
 from jaxsel.data.encoding import Encoding
 from jaxsel.data.tables import prepare
-from jaxsel.results.selection import Improvement, Role, Selection, Subset
+from jaxsel.results.fields import Improvement, Role, Subset
+from jaxsel.results.selection import Selection
 
 AWKWARD = ["=1+1", "[red]x", "$a^$", "<b>", "größe", "\x1b[2J\n"]
 
@@ -68,7 +69,7 @@ def by_enumeration(X, y, largest=None):
         ),
         roles=tuple(map(role, best)),
         criterion="bic",
-        model=design.model,
+        model="linear" if linear else "logistic",
         method="exact",
         coefficients=winner.params[1:],
         intercept=winner.params[0],

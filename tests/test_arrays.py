@@ -24,7 +24,7 @@ def test_positions_are_those_of_the_set_flags(length, count):
     assert found.tolist() == (chosen + [length - 1] * 24)[:24]
 
 
-@pytest.mark.parametrize("lanes", [1, 4, 5, 100])
+@pytest.mark.parametrize("batch_size", [1, 4, 5, 100])
 def test_mapping_in_batches_keeps_the_order(batch_size):
     doubled = arrays.map_in_batches(
         lambda x, empty: 2 * x + empty.sum(), batch_size, jnp.arange(12.0), jnp.zeros((12, 0))

@@ -6,8 +6,10 @@ import pytest
 
 import jaxsel
 from jaxsel.machine.devices import computing_on
-from jaxsel.problem import problem
+from jaxsel.machine.tuning import ACCELERATOR
+from jaxsel.problem import posing
 from jaxsel.runtime import chunks
+from jaxsel.search.stopping import Limits
 from tests import oracles
 
 
@@ -15,16 +17,16 @@ from tests import oracles
 def test_an_accelerators_batches_give_the_same_answer(monkeypatch, model, method):
     X, y = oracles.problem(model)
     expected = jaxsel.select(X, y)
-    monkeypatch.setattr(problem, "is_accelerator", lambda device: True)
+    monkeypatch.setattr(posing, "tuning_for", lambda platform: ACCELERATOR)
     best = jaxsel.select(X, y, method=method)
     assert (best.selected, best.score) == (expected.selected, pytest.approx(expected.score, abs=1e-8))
 
 
 def test_a_chunk_lowers_for_cuda_without_a_callback(monkeypatch):
-    monkeypatch.setattr(problem, "is_accelerator", lambda device: True)
+    monkeypatch.setattr(posing, "tuning_for", lambda platform: ACCELERATOR)
     objective, method = jaxsel.make_objective(*oracles.problem()), jaxsel.Jaya()
     with computing_on(jax.devices()[0]):
-        controls = chunks.Controls(np.zeros(2, np.uint32), np.int32(8), np.float64(0), np.int32(99))
+        controls = chunks.Controls(np.zeros(2, np.uint32), np.int32(8), Limits(np.float64(0), np.int32(99)))
         carry = jax.eval_shape(chunks.begin.__wrapped__, method, objective, controls.words, objective.forced)
         batch = jax.tree.map(
             lambda leaf: jax.ShapeDtypeStruct((4, *leaf.shape), leaf.dtype), (controls, carry)

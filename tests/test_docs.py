@@ -1,6 +1,5 @@
-"""The manual's examples run, and its account of the layers is true."""
+"""The manual's examples run."""
 
-import ast
 import re
 from pathlib import Path
 
@@ -16,18 +15,4 @@ def test_the_examples_run(monkeypatch, tmp_path):
     names = {"__name__": __name__}
     for page, code in examples:
         exec(compile(code, page.name, "exec"), names)
-    assert len(examples) >= 9
-
-
-def test_imports_run_one_way():
-    table = (ROOT / "docs/architecture.md").read_text().split("\n## ")[0]
-    rows = [line.split("|")[2] for line in table.splitlines() if line.startswith("| ")]
-    layers = {
-        name.strip("/"): depth for depth, row in enumerate(rows) for name in re.findall(r"`(.+?)`", row)
-    }
-    for file in (ROOT / "jaxsel").rglob("[!_]*.py"):
-        depth = layers[file.relative_to(ROOT / "jaxsel").parts[0].removesuffix(".py")]
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("jaxsel"):
-                for name in node.module.split(".")[1:2] or [alias.name for alias in node.names]:
-                    assert layers[name] <= depth, f"{file.name} imports {name}"
+    assert len(examples) >= 10

@@ -15,7 +15,7 @@ HELD = np.arange(120) % 3 == 0
 @jax.jit
 def estimated_and_afresh(objective, mask):
     around = objective.neighbourhood(mask)
-    exchange = jax.vmap(jax.vmap(objective.exchange, (None, None, 0)), (None, 0, None))
+    exchange = jax.vmap(jax.vmap(objective.constraints.exchange, (None, None, 0)), (None, 0, None))
     masks = exchange(mask, around.leaving, jnp.arange(len(mask))).reshape(-1, len(mask))
     return around.scores.ravel(), objective.score(masks)
 

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from rich.cells import cell_len
 
-from jaxsel.results.printout import STOPS
-from jaxsel.results.selection import Role, Subset
+from jaxsel.results.fields import Role, Subset
+from jaxsel.search.catalogue import REASONS
 from tests.selections import AWKWARD, by_enumeration, empty, from_array, linear, logistic, wide
 
 
@@ -100,11 +100,11 @@ def test_a_classifier_shows_odds_ratios(coefficient, ratio):
     assert "odds" not in str(linear())
 
 
-@pytest.mark.parametrize("stopped", sorted(STOPS.keys() - {"proven"}))
+@pytest.mark.parametrize("stopped", sorted(dict(REASONS.values()).keys() - {"proven"}))
 def test_an_unproven_result_says_so_and_why_it_stopped(stopped):
     text = str(replace(linear(), optimal=False, stopped=stopped, starts=8, agreed=3))
     assert "not proven optimal" in text
-    assert f"Stopped because {STOPS[stopped]}. 3 of 8 starts" in text
+    assert f"Stopped because {dict(REASONS.values())[stopped]}. 3 of 8 starts" in text
 
 
 def test_thousands_of_columns_set_aside_take_a_few_lines():

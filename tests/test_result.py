@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from jaxsel.results.selection import Role, Selection, Subset, load
+from jaxsel.results.fields import Role, Subset
+from jaxsel.results.selection import Selection, load
 from tests.selections import AWKWARD, empty, from_array, linear, logistic, table, wide
 
 STORED = Path(__file__).parent / "stored" / "selection-1.json"
@@ -161,7 +162,5 @@ def test_a_stored_format_1_file_still_opens_and_predicts():
 
 
 def test_printing_a_stored_result_needs_no_matplotlib():
-    code = (
-        f"import sys, jaxsel.result as r; str(r.load({str(STORED)!r})); sys.exit('matplotlib' in sys.modules)"
-    )
+    code = f"import sys, jaxsel as r; str(r.load({str(STORED)!r})); sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -11,9 +11,10 @@ import pytest
 
 import jaxsel
 from jaxsel.data.tables import prepare
+from jaxsel.models.linear import Linear
 from jaxsel.options import Settings
-from jaxsel.runtime import driver
-from jaxsel.runtime.checkpoint import fingerprint
+from jaxsel.problem.fingerprint import fingerprint
+from jaxsel.runtime.run import Run
 from tests import oracles
 from tests.stored import jobs
 from tests.stored.jobs import LONG
@@ -34,22 +35,22 @@ def stored(tmp_path):
 @pytest.fixture
 def first_steps(monkeypatch):
     """By method, the step at which its first chunk began."""
-    steps, take = {}, driver.Run.take
+    steps, take = {}, Run.take
     monkeypatch.setattr(
-        driver.Run, "take", lambda run, *a: (steps.setdefault(run.stage.method.name, run.step), take(run, *a))
+        Run, "take", lambda run, *a: (steps.setdefault(run.stage.method.name, run.step), take(run, *a))
     )
     return steps
 
 
-def legs(file):
+def stages(file):
     return json.loads(np.load(file)["header"].tobytes())["legs"]
 
 
 def test_one_search_goes_on_where_it_stopped(stored, monkeypatch):
     X = (np.arange(1, 481).reshape(60, 8) ** 3 % 101).astype(float)
     job = {"X": X, "y": X[:, 1] - X[:, 4] + np.arange(60) ** 2 % 37, "method": LONG, "device": "cpu"}
-    expected, steps, take = jaxsel.select(**job), [], driver.Run.take
-    monkeypatch.setattr(driver.Run, "take", lambda run, *a: (steps.append(run.step), take(run, *a)))
+    expected, steps, take = jaxsel.select(**job), [], Run.take
+    monkeypatch.setattr(Run, "take", lambda run, *a: (steps.append(run.step), take(run, *a)))
     best = jaxsel.select(**job, checkpoint=stored("checkpoint-1"))
     assert (best.selected, best.evaluations, best.starts) == ([1, 4], expected.evaluations, expected.starts)
     assert (best.agreed, best.stopped) == (expected.agreed, expected.stopped)
@@ -58,7 +59,7 @@ def test_one_search_goes_on_where_it_stopped(stored, monkeypatch):
 
 def test_a_logistic_proof_is_redone_and_its_subsets_are_not_lost(stored, first_steps):
     job = jobs.logistic_proof() | {"device": "cpu", "checkpoint": stored("checkpoint-1-proof")}
-    subset = legs(job["checkpoint"])[-1]["scores"][0][0]
+    subset = stages(job["checkpoint"])[-1]["scores"][0][0]
     early = jaxsel.select(**job, time_limit=1e-9)
     assert (early.selected, early.optimal) == (subset, False)
     assert early.history["selected"].iloc[-1] == subset
@@ -71,7 +72,7 @@ def test_a_logistic_proof_is_redone_and_its_subsets_are_not_lost(stored, first_s
 
 def test_the_scores_of_a_probe_are_not_taken_for_the_criterions(stored):
     file, expected = stored("checkpoint-1-probe"), jaxsel.select(**jobs.probe(), device="cpu")
-    assert min(score for _, score in legs(file)[-1]["scores"]) < expected.score
+    assert min(score for _, score in stages(file)[-1]["scores"]) < expected.score
     best = jaxsel.select(**jobs.probe(), device="cpu", checkpoint=file)
     assert best.selected == expected.selected
     masks = [np.isin(np.arange(170), subset) for subset in best.top["selected"]]
@@ -84,8 +85,8 @@ def test_a_new_option_changes_a_fingerprint_only_when_it_is_used():
         ridge: float = 0.0
 
     design = prepare(**jobs.linear())
-    assert fingerprint(design, Later()) == fingerprint(design, Settings())
-    assert fingerprint(design, Later(ridge=0.1)) != fingerprint(design, Settings())
+    assert fingerprint(design, Linear(), Later()) == fingerprint(design, Linear(), Settings())
+    assert fingerprint(design, Linear(), Later(ridge=0.1)) != fingerprint(design, Linear(), Settings())
 
 
 @pytest.mark.parametrize(
@@ -93,9 +94,12 @@ def test_a_new_option_changes_a_fingerprint_only_when_it_is_used():
     [
         ("checkpoint-2", jobs.linear() | {"method": LONG}, "tabu"),
         ("checkpoint-2-proof", jobs.linear_proof(), "exact"),
+        ("checkpoint-2-enumeration", jobs.enumeration(), "exact"),
+        ("checkpoint-3", jobs.linear() | {"method": LONG}, "tabu"),
+        ("checkpoint-3-proof", jobs.linear_proof(), "exact"),
     ],
 )
-def test_a_checkpoint_of_format_2_goes_on_where_it_stopped(stored, first_steps, name, job, method):
+def test_a_stored_checkpoint_goes_on_where_it_stopped(stored, first_steps, name, job, method):
     best = jaxsel.select(**job, device="cpu", checkpoint=stored(name))
     assert first_steps[method] > 0
     expected = jaxsel.select(**job, device="cpu")
@@ -125,7 +129,7 @@ def test_a_stored_result_without_mean_effects_says_so():
 
 def test_a_checkpoint_with_wrong_scores_is_redone_and_says_so(stored):
     file, job = stored("checkpoint-2-wrong"), jobs.rare_flags()
-    wrong = legs(file)[-1]["scores"][0][1]
+    wrong = stages(file)[-1]["scores"][0][1]
     best = jaxsel.select(**job, method="exact", device="cpu", checkpoint=file)
     assert best.score == pytest.approx(oracles.score(job["X"], job["y"] * 1, best.support, "logistic", "bic"))
     assert best.optimal and best.score > wrong + 100

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info
 import jaxsel
 from jaxsel.machine import clock, programs
 from jaxsel.machine.devices import one_blas_thread
-from jaxsel.plans import conclusion
+from jaxsel.plans import review
 from tests import oracles
 
 
@@ -83,9 +83,9 @@ def test_an_interruption_before_the_first_step_leaves_the_checkpoint_as_it_was(s
 
 
 def test_seconds_count_the_review(monkeypatch):
-    now, skipped, refit = time.perf_counter, [], conclusion.refit
+    now, skipped, refit = time.perf_counter, [], review.refit
     monkeypatch.setattr(time, "perf_counter", lambda: now() + sum(skipped))
-    monkeypatch.setattr(conclusion, "refit", lambda *a: skipped.append(1000) or refit(*a))
+    monkeypatch.setattr(review, "refit", lambda *a: skipped.append(1000) or refit(*a))
     assert jaxsel.select(*oracles.problem()).seconds > 1000
 
 

@@ -9,7 +9,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import jaxsel
-from jaxsel.kernels.newton import newton
+from jaxsel.kernels import newton
 from jaxsel.machine import programs
 from jaxsel.machine.devices import computing_on, find_devices
 from jaxsel.models.gains import DevianceGain, squares_gain
@@ -74,21 +74,25 @@ def test_no_add_gains_more_than_its_bound(model):
         with computing_on(device := find_devices(None)[0]):
             problem = Job.of(**job).problem(0, device, searching=False)
             neighbourhood, train = neighbourhood_of(problem, subset := (0, 1, 2, 3)), problem.data.splits[0]
-        names = [problem.design.variable_name(v) for v in range(len(problem.widths))]
+        names = [problem.design.variable_name(v) for v in range(len(problem.data.widths))]
         if model == "linear":
             shares = squares_gain(neighbourhood.slopes, train.diagonal, problem.design.group_index)
             bounds = {v: [shares[v] * problem.data.y_deviation**2] for v in range(4, 20)}
         else:
             gain = DevianceGain.of(
-                train, problem.columns_of(subset), neighbourhood.own.fitted.coef, neighbourhood.slopes
+                problem.model.likelihood(train),
+                problem.data,
+                subset,
+                neighbourhood.own.fitted.coef,
+                neighbourhood.slopes,
             )
-            bounds = {v: [*gain.close(problem.columns_of([v])[None])] for v in range(4, 20)}
-            for v in (v for v in bounds if problem.widths[v] == 1):
-                bounds[v] += [*gain.rough(problem.data.extents)[problem.columns_of([v])]]
+            bounds = {v: [*gain.close(problem.data.columns_of([v])[None])] for v in range(4, 20)}
+            for v in (v for v in bounds if problem.data.widths[v] == 1):
+                bounds[v] += [*gain.rough(problem.data.extents)[problem.data.columns_of([v])]]
         for v, own in bounds.items():
             gained = neighbourhood.own.loss - reference.score(frozenset([*names[:4], names[v]]))
-            assert gained <= problem.n[0] * min(own) + 1e-7
-            bounded += problem.n[0] * min(own) < 3 * gained + 1
+            assert gained <= problem.data.n[0] * min(own) + 1e-7
+            bounded += problem.data.n[0] * min(own) < 3 * gained + 1
     assert bounded > 60
 
 

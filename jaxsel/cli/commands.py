@@ -16,8 +16,10 @@ import typer
 from typer import Argument, Option
 
 import jaxsel
-from jaxsel.cli.flags import Reading, Task, with_shared_options
+from jaxsel.cli.flags import Reading, Source, flags_of, with_shared_options
 from jaxsel.machine.clock import left_running
+from jaxsel.options import Options
+from jaxsel.search.catalogue import METHODS
 
 app = typer.Typer(
     add_completion=False,
@@ -25,7 +27,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-METHODS = "auto, exact, tabu, local, anneal, jaya, tbo, tlbo, ga, forward, backward or stepwise"
+SelectFlags: Any = flags_of("SelectFlags")
+SweepFlags: Any = flags_of("SweepFlags", without=("method", "seed", "checkpoint"))
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Plot = Annotated[Path | None, Option(help="Draw the result in a PNG, SVG or PDF.", metavar="FILE")]
 
@@ -43,25 +46,19 @@ def about(
 @app.command()
 @with_shared_options
 def select(
-    task: Task,
+    source: Source,
     reading: Reading,
-    method: Annotated[
-        str, Option(help=f"{METHODS}; with settings, jaya:population=50.", metavar="NAME")
-    ] = "auto",
-    seed: Annotated[int, Option(help="One seed gives one result.", metavar="N")] = 0,
-    checkpoint: Annotated[
-        Path | None, Option(help="Save the search here, and resume it.", metavar="FILE")
-    ] = None,
+    flags: SelectFlags,
     out: Annotated[Path | None, Option(help="Save the result as JSON, for predict.", metavar="FILE")] = None,
     plot: Plot = None,
     whole: Annotated[bool, Option("--all", help="Print every level and every runner-up.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Find the best subset of a table's columns."""
-    _check_outputs([task.file, checkpoint], out, plot)
-    arguments = task.arguments(reading)
+    _check_outputs([source.file, flags.checkpoint and Path(flags.checkpoint)], out, plot)
+    arguments = source.arguments(reading, flags)
     _keep_compilations()
-    best = jaxsel.select(**arguments, method=method, seed=seed, checkpoint=checkpoint)
+    best = jaxsel.select(**arguments)
     print(best.to_json() if as_json else best.summary(all=whole), flush=True)
     if out is not None:
         best.to_json(out)
@@ -72,9 +69,10 @@ def select(
 @app.command()
 @with_shared_options
 def sweep(
-    task: Task,
+    source: Source,
     reading: Reading,
-    methods: Annotated[str, Option(help=f"Some of {METHODS}.", metavar="A,B")] = "auto",
+    flags: SweepFlags,
+    methods: Annotated[str, Option(help=f"Some of {', '.join(METHODS)}.", metavar="A,B")] = "auto",
     seeds: Annotated[
         str, Option(help="How many, or a range such as 100:200 that leaves out its end.", metavar="N")
     ] = "100",
@@ -89,8 +87,8 @@ def sweep(
     if not re.fullmatch(r"\d+(:\d+)?", seeds):
         raise ValueError(f"seeds= must be a count such as 100 or a range such as 100:200, not {seeds!r}")
     if out is None or plot is None or plot.parent != out:
-        _check_outputs([task.file], None, plot)
-    arguments: dict[str, Any] = task.arguments(reading) | {
+        _check_outputs([source.file], None, plot)
+    arguments: dict[str, Any] = source.arguments(reading, flags) | {
         "seeds": range(*map(int, seeds.split(":"))),
         "methods": methods.split(","),
     }
@@ -198,8 +196,8 @@ def _show_warning(message: Warning | str, *where: Any) -> None:
 
 def _as_flags(message: str) -> str:
     """The library's `time_limit=` and `missing="drop-rows"`, as they are typed here. Quoted names stay."""
-    names = [field.name for kind in (Task, Reading) for field in fields(kind)]
-    names += ["method", "methods", "seed", "seeds", "resample", "batch", "checkpoint"]
+    names = [field.name for kind in (Source, Reading, Options) for field in fields(kind)]
+    names += ["methods", "seeds", "resample", "batch"]
     pattern = rf"""(?<!\w)'[^']*'|\b({"|".join(names)})=(?:"([^"]*)"|(\d+|False))?"""
 
     def flag(match: re.Match[str]) -> str:

@@ -2,21 +2,46 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
-from functools import wraps
+from dataclasses import dataclass, fields, is_dataclass, make_dataclass
+from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from jaxsel.api import meaning
+from jaxsel.options import RunOptions, Settings, TableOptions
 
-def _in(panel: str) -> Callable[..., Any]:
-    return lambda text, metavar=None: Option(
-        help=text, metavar=metavar, rich_help_panel=panel, show_default=False
-    )
+SPELLINGS = {
+    **dict.fromkeys(("include", "exclude", "categorical"), ("A,B", "")),
+    "groups": ("NAME=A,B", " Repeatable."),
+    "validation": ("ROWS", " As set=validation, or 0.5."),
+    "weights": ("COLUMN", ""),
+    "size": ("K", " As 5, or 3:8."),
+    "checkpoint": ("FILE", ""),
+}
+"""For the options that are typed otherwise than in Python: how, and what their help adds."""
 
 
-_file, _table, _goal, _run = map(_in, ("Reading the file", "Columns and rows", "What is best", "Running"))
+def _flag(panel: str, text: str, metavar: str | None = None) -> Any:
+    return Option(help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+_file = partial(_flag, "Reading the file")
+
+
+def flags_of(name: str, without: Sequence[str] = ()) -> Any:
+    """A dataclass with a flag for each of the library's options. One that is not given is None."""
+    flags = []
+    for kind in (TableOptions, Settings, RunOptions):
+        for option in (option for option in fields(kind) if option.name not in without):
+            metavar, more = SPELLINGS.get(option.name, (None, ""))
+            typed: Any = next((t for t in (bool, int, float) if option.type in (t, t | None)), str)
+            more += "" if option.default in (None, ()) else f" Default: {str(option.default).lower()}."
+            flag = _flag(str(kind.__doc__), meaning(option) + more, metavar)
+            typed = list[str] if "A,B" in str(metavar) else typed
+            flags.append((option.name, Annotated[typed | None, flag], None))
+    return make_dataclass(name, flags)
 
 
 @dataclass
@@ -37,68 +62,36 @@ class Reading:
 
 
 @dataclass
-class Task:
+class Source:
     file: Annotated[
         Path | None, Argument(help="CSV, TSV, Parquet, xlsx, npy or npz.", show_default=False)
     ] = None
-    target: Annotated[str | None, _table("The column to model.", "NAME")] = None
-    example: Annotated[
-        str | None, _table("Bundled data instead of a file: diabetes or breast_cancer.", "NAME")
-    ] = None
-    exclude: Annotated[list[str] | None, _table("Columns to leave out.", "A,B")] = None
-    include: Annotated[list[str] | None, _table("Columns that every subset holds.", "A,B")] = None
-    categorical: Annotated[list[str] | None, _table("Numeric columns that are codes.", "A,B")] = None
-    groups: Annotated[list[str] | None, _table("Columns that go together. Repeatable.", "NAME=A,B")] = None
-    weights: Annotated[str | None, _table("A column of weights.", "NAME")] = None
-    weight_kind: Annotated[str | None, _table("auto (default), frequency or relative.", "KIND")] = None
-    positive: Annotated[str | None, _table("The class to set against the rest.", "LABEL")] = None
-    missing: Annotated[str | None, _table("fill (default), drop-rows or drop-columns.", "POLICY")] = None
-    pool: Annotated[bool | None, _table("Pool a factor's rare levels (the default).")] = None
-    model: Annotated[str | None, _goal("auto (default), linear, logistic or lda.", "NAME")] = None
-    criterion: Annotated[
-        str | None, _goal("auto (default), aic, aicc, bic, ebic, loss or accuracy.", "NAME")
-    ] = None
-    size: Annotated[str | None, _goal("How many variables: 5, or 3:8.", "K")] = None
-    validation: Annotated[str | None, _goal("Rows to score but not fit: set=validation, or 0.5.", "ROWS")] = (
-        None
-    )
-    validation_weight: Annotated[float | None, _goal("Their share of the score.", "SHARE")] = None
-    priors: Annotated[str | None, _goal("For lda: equal (default) or empirical.", "NAME")] = None
-    top: Annotated[int | None, _goal("How many of the best subsets to keep (10).", "N")] = None
-    time_limit: Annotated[float | None, _run("Stop a search after this long.", "SECONDS")] = None
-    stop_at: Annotated[float | None, _run("Stop a search at this score.", "SCORE")] = None
-    device: Annotated[str | None, _run("cpu, cuda or cuda:1.", "NAME")] = None
-    progress: Annotated[bool | None, _run("By default shown on a terminal.")] = None
+    target: Annotated[str | None, Option(help="The column to model.", metavar="NAME")] = None
+    example: Annotated[str | None, Option(help="Instead of a file: diabetes or breast_cancer.")] = None
 
-    def arguments(self, reading: Reading) -> dict[str, Any]:
+    def arguments(self, reading: Reading, flags: Any) -> dict[str, Any]:
         """X, y and the options that were given."""
+        from jaxsel.data.names import listing
         from jaxsel.io.examples import example
         from jaxsel.io.splitting import split_table
 
-        given = {name: value for name, value in vars(self).items() if value is not None}
+        given = {name: value for name, value in vars(flags).items() if value is not None}
         if (self.file is None) == (self.example is None):
             raise ValueError('give one file, or example="diabetes"')
-        size = _size(given.pop("size")) if self.size is not None else None
-        table, target = (
-            example(given.pop("example")) if self.example else (reading.read(given.pop("file")), None)
-        )
-        if (target := given.pop("target", target)) is None:
-            from jaxsel.data.names import listing
-
-            raise ValueError(
-                f"give target= to name the column to model; there are {listing(list(table), 12)}"
-            )
-        X, y, validation, weights = split_table(
-            table, target, validation=self.validation, weights=self.weights
-        )
+        size = None if flags.size is None else _size(flags.size)
+        table, target = example(str(self.example)) if self.file is None else (reading.read(self.file), None)
+        if (target := target if self.target is None else self.target) is None:
+            columns = listing(list(table), 12)
+            raise ValueError(f"give target= to name the column to model; there are {columns}")
+        X, y, held, weights = split_table(table, target, validation=flags.validation, weights=flags.weights)
         for option in given.keys() & {"exclude", "include", "categorical"}:
             given[option] = [name for text in given[option] for name in _names(text, X)]
-        if self.groups:
-            pairs = [text.partition("=") for text in self.groups]
+        if flags.groups:
+            pairs = [text.partition("=") for text in flags.groups]
             if not all(members for _, _, members in pairs):
                 raise ValueError("groups= takes a name and its columns, such as size=length,width")
             given["groups"] = {name: _names(members, X) for name, _, members in pairs}
-        return given | {"X": X, "y": y, "validation": validation, "weights": weights, "size": size}
+        return given | {"X": X, "y": y, "validation": held, "weights": weights, "size": size}
 
 
 def _names(text: str, table: Any) -> list[str]:
@@ -113,13 +106,9 @@ def _size(text: str) -> int | tuple[int, int]:
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give Typer the fields of each `Task` or `Reading` parameter as options of the command's own."""
+    """Give Typer the fields of each parameter that is a dataclass as options of the command's own."""
     parameters = inspect.signature(command).parameters.values()
-    shared = {
-        parameter.name: parameter.annotation
-        for parameter in parameters
-        if parameter.annotation in (Task, Reading)
-    }
+    shared: Any = {each.name: each.annotation for each in parameters if is_dataclass(each.annotation)}
 
     @wraps(command)
     def flattened(**values: Any) -> None:

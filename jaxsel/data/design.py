@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 Name = str | int
+Variables = tuple[int, ...]
+"""A subset, in rising order."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,6 @@ class Design:
     """Float64 frequencies."""
     validation: np.ndarray
     """True for the rows that are held out of the fit."""
-    model: str
     group_index: np.ndarray
     """Each column's variable, in non-decreasing order."""
     source: np.ndarray

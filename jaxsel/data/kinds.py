@@ -44,7 +44,7 @@ class Kinds:
     set_aside: dict[int, str]
 
 
-def classify(table: Table, roles: Roles, y: np.ndarray, counts: np.ndarray) -> Kinds:
+def sort_columns(table: Table, roles: Roles, y: np.ndarray, counts: np.ndarray) -> Kinds:
     """Sort the columns by kind. `counts` is how many rows each row stands for: zero if it is left out."""
     factors, parsed, set_aside = {}, {}, {}
     for position in sorted((table.others.keys() | roles.categorical) - roles.exclude):

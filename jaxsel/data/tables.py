@@ -8,43 +8,30 @@ import numpy as np
 from jaxsel.data.containers import Table
 from jaxsel.data.design import Design
 from jaxsel.data.gaps import check_policy, close_gaps, fill_gaps
-from jaxsel.data.kinds import classify
+from jaxsel.data.kinds import sort_columns
 from jaxsel.data.layout import lay_out
 from jaxsel.data.levels import pooling_notes, settle_levels
 from jaxsel.data.limits import check_memory, uses_gram
 from jaxsel.data.names import Caution, counted, quoted
 from jaxsel.data.roles import Roles
 from jaxsel.data.rows import bar_constants, constant_columns, read_validation, split_rows
-from jaxsel.data.target import Target, check_model
+from jaxsel.data.target import Target
 from jaxsel.data.weights import Weights
+from jaxsel.options import TableOptions
 
 ONLY_RARE = "constant once its rare levels are pooled"
 ADVICE = dict.fromkeys(("an identifier", "dates or times"), ", or name it in categorical= too")
 ADVICE[ONLY_RARE] = ", or use pool=False"
 
 
-def prepare(
-    X: Any,
-    y: Any,
-    *,
-    model: str = "auto",
-    positive: Any = None,
-    validation: Any = None,
-    include: Any = (),
-    exclude: Any = (),
-    categorical: Any = (),
-    groups: Mapping[Any, Any] | None = None,
-    weights: Any = None,
-    weight_kind: str = "auto",
-    missing: str | None = "fill",
-    pool: bool = True,
-) -> Design:
-    """Fix the rows, encode the columns and resolve the model. `validation` is a row mask.
+def prepare(X: Any, y: Any, classify: bool | None = None, **given: Any) -> Design:
+    """Fix the rows and encode the columns, under the `TableOptions` given. `validation` is a row mask.
 
     A finite numeric array is read once and not copied: its constant and excluded columns stay in
     `x`, barred. Bad input is a `ValueError` of one line.
     """
-    check_model(model)
+    options = TableOptions(**given)
+    validation, positive, missing, pool = options.validation, options.positive, options.missing, options.pool
     check_policy(missing)
     if not isinstance(pool, bool | np.bool_):
         raise ValueError(f"pool= must be true or false, not {quoted(pool)}")
@@ -52,20 +39,20 @@ def prepare(
     if not uses_gram(*table.numbers.shape):
         # Before the first pass over it, which for a mapped file this large would take minutes.
         check_memory(*table.numbers.shape)
-    roles = Roles.of(table.names, include, exclude, categorical, groups)
+    roles = Roles.of(table.names, options.include, options.exclude, options.categorical, options.groups)
     held_out = read_validation(validation, table)
-    weighting = Weights.of(weights, weight_kind, table)
+    weighting = Weights.of(options.weights, options.weight_kind, table)
     counts = weighting.counts
     target = Target.of(y, table, counts, as_labels=positive is not None, respell=pool)
     counts, notes = _without_target(target, counts)
 
-    kinds = classify(table, roles, target.values, counts)
+    kinds = sort_columns(table, roles, target.values, counts)
     table = kinds.table
     used = ~_among(table, roles.exclude | kinds.set_aside.keys() | kinds.factors.keys())[table.numeric]
     gaps = close_gaps(table, used, counts, missing)
     rows = gaps.rows
     used &= ~_among(table, gaps.set_aside)[table.numeric]
-    response = target.response(rows, model, positive)
+    response = target.response(rows, classify, positive)
 
     settled = {
         position: settle_levels(
@@ -100,7 +87,6 @@ def prepare(
         y=response.y,
         weights=frequencies,
         validation=np.zeros(len(response.y), bool),
-        model=response.model,
         group_index=layout.group_index,
         source=layout.source,
         forced=forced,

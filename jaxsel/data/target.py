@@ -1,4 +1,4 @@
-"""The target as numbers, and the model that it calls for."""
+"""The target as numbers, or as two classes."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,15 +12,12 @@ from jaxsel.data.kinds import holds_numbers
 from jaxsel.data.levels import merge_spellings
 from jaxsel.data.names import Caution, listing, quoted
 
-MODELS = ("auto", "linear", "logistic", "lda")
-
 _FEW_VALUES = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Response:
     y: np.ndarray
-    model: str
     classes: tuple[Any, Any] | None = None
     notes: tuple[str, ...] = ()
 
@@ -61,7 +58,8 @@ class Target:
             raise ValueError(f"{what} is infinite in data row {row:,}; correct it, or mark it as missing")
         return target
 
-    def response(self, rows: np.ndarray, model: str, positive: Any) -> Response:
+    def response(self, rows: np.ndarray, classify: bool | None, positive: Any) -> Response:
+        """Unless `classify` says, a target is two classes if it has two values or is not numeric."""
         y = self.values[rows]
         what = f"the target {quoted(self.name)}"
         if y.min() == y.max():
@@ -73,19 +71,19 @@ class Target:
             # The first rows nearly always settle it, and save sorting them all.
             distinct = len(set(y[:64].tolist()))
             distinct = distinct if distinct > _FEW_VALUES else len(np.unique(y))
-            if model == "linear" or (model == "auto" and distinct > 2):
-                few = model == "auto" and distinct <= _FEW_VALUES and 2 * distinct < len(y)
+            if classify is False or (classify is None and distinct > 2):
+                few = classify is None and distinct <= _FEW_VALUES and 2 * distinct < len(y)
                 note = Caution(
                     f"The target has only {distinct} distinct values and is fitted as a number; "
                     "if they are classes, name one in positive=."
                 )
-                return Response(y, "linear", notes=(note,) if few else ())
+                return Response(y, notes=(note,) if few else ())
 
         factor = self._factor(rows)
         levels = factor.levels
         if positive is None and len(levels) > 2:
-            if model == "linear" and not factor.words.any() and not np.isnan(factor.numbers()).any():
-                return Response(factor.numbers(), "linear")
+            if classify is False and not factor.words.any() and not np.isnan(factor.numbers()).any():
+                return Response(factor.numbers())
             advice = ', or use model="linear"' if self.numeric else ""
             raise ValueError(
                 f"{what} has {len(levels):,} values ({listing(levels)}) and not two classes; "
@@ -93,18 +91,13 @@ class Target:
             )
         code = 1 if positive is None else _find_label(positive, levels, what)
         y = (factor.codes == code).astype(np.float64)
-        if model == "linear":
-            return Response(y, model, notes=(f"The target is 1 for {quoted(levels[code])} and 0 otherwise.",))
+        if classify is False:
+            return Response(y, notes=(f"The target is 1 for {quoted(levels[code])} and 0 otherwise.",))
         other = levels[1 - code] if len(levels) == 2 else f"not {levels[code]}"
-        return Response(y, "logistic" if model == "auto" else model, (other, levels[code]))
+        return Response(y, (other, levels[code]))
 
     def _factor(self, rows: np.ndarray) -> Factor:
         return (self.labels if isinstance(self.labels, Factor) else Factor.of(self.labels)).on(rows)
-
-
-def check_model(model: Any) -> None:
-    if not isinstance(model, str) or model not in MODELS:
-        raise ValueError(f"model= must be one of {listing(MODELS)}, not {quoted(model)}")
 
 
 def _name(y: Any) -> str:

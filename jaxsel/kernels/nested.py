@@ -33,7 +33,7 @@ class Prefixes(NamedTuple):
     with_two: Float[Array, " K"]
     """Minus infinity where it was not worked out."""
     full_rank: Bool[Array, " K"]
-    """Whether each of them adds something."""
+    """Whether each of those i slots adds something."""
 
 
 def prefixes(split: Split, slots: Slots, first: Int[Array, ""], window: int) -> Prefixes:

@@ -69,3 +69,7 @@ def smallest(values: Float[Array, " n"], count: int) -> Int[Array, " count"]:
     finite = jnp.where(jnp.isfinite(values), values, jnp.inf)
     gaps = jnp.where(jnp.isfinite(values), values - finite.min(), values)
     return lax.top_k(-gaps.astype(jnp.float32), count)[1]
+
+
+def log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)

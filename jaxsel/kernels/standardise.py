@@ -16,12 +16,10 @@ from jaxsel.kernels.splits import BLOCK, Split, Standardised, gram_of, no_rows, 
 from jaxsel.machine.devices import cores
 
 SKETCH = 64
-DROWNED = 3e-12
-"""The share of a column's deviation under which its usual spread keeps too few digits."""
 
 
 def padded_shape(rows: int, columns: int) -> tuple[int, int]:
-    """The shape of a part's `x`. There is always a column of zeros at the end."""
+    """The shape of a split's `x`. There is always a column of zeros at the end."""
     per_octave = 4 if rows * columns < 2**22 else 16
     length = bucket(rows, 32, max(per_octave, 8) if rows > 4096 else per_octave)
     return bucket(columns + 1, per_octave=per_octave), length
@@ -54,7 +52,7 @@ def standardise(design: Design, keep_rows: bool) -> Standardised:
 
     def summarise(some: slice, z: np.ndarray) -> None:
         """While these columns are in the cache."""
-        if design.model == "logistic":
+        if keep_rows:
             extents[some] = np.abs(z).max(axis=1)
         if sketches is not None:
             sketches[some] = _folded(z, mixing)
@@ -65,8 +63,6 @@ def standardise(design: Design, keep_rows: bool) -> Standardised:
     if not np.isfinite(scale).all():
         name = design.inputs[design.source[np.isfinite(scale).argmin()]]
         raise ValueError(f"column {name!r} holds values too large to square: rescale it")
-    if design.model == "logistic":
-        _refuse_drowned(design, index[0], scale)
     splits: list[Any] = [
         Split(n=design.weights[rows].sum(), y_mean=w @ target, yy=w @ target**2, **fields)
         for rows, w, target, fields in zip(index, weights, targets, arrays, strict=True)
@@ -74,30 +70,10 @@ def standardise(design: Design, keep_rows: bool) -> Standardised:
     if with_gram and splits[0].gram is None:
         splits = [replace(split, gram=_gram_in_blocks(split)) for split in splits]
     rotations = _orthonormalise(splits, design.group_index, sketches)
+    y_centre = float(design.y[index[0][0]] + y_mean)
     return Standardised(
-        tuple(splits),
-        centre,
-        scale,
-        float(design.y[index[0][0]] + y_mean),
-        y_deviation,
-        rotations,
-        extents,
-        sketches,
+        design, tuple(splits), centre, scale, y_centre, y_deviation, rotations, extents, sketches
     )
-
-
-def _refuse_drowned(design: Design, rows: np.ndarray, scale: np.ndarray) -> None:
-    """A logistic fit can see past a wild value to the rest of its column, unless centring loses that."""
-    few = design.x[rows[:: 1 + len(rows) // 9]].astype(np.float64)
-    steps = np.abs(np.diff(few, axis=0)) * scale
-    for column in np.flatnonzero(((steps > 0) & (steps < DROWNED)).any(axis=0)):
-        values = design.x[rows, column].astype(np.float64)
-        distances = np.abs(values - np.median(values))
-        if np.median(distances[distances > 0]) * scale[column] < DROWNED:
-            raise ValueError(
-                f"column {design.inputs[design.source[column]]!r} holds {values[distances.argmax()]:.3g}, "
-                "beside which its other values are lost in rounding; correct it, or mark it as missing"
-            )
 
 
 def _reciprocal_deviation(variance: np.ndarray, centre: np.ndarray) -> np.ndarray:

@@ -72,10 +72,6 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def is_accelerator(device: Device) -> bool:
-    return device.platform != "cpu"
-
-
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -1,20 +1,21 @@
 """Upper bounds on what adding a variable can gain, so that few of a wide table's adds need a fit.
 
-For the deviance, one Newton step for the added columns turns the residuals into a point of the larger
-model's dual problem. If the step moves no row's log-odds by 1 or more, that point is feasible, and the gain
-is at most one to two times the score statistic. Otherwise there is no bound, and the result is infinity.
+For the logistic deviance, one Newton step for the added columns turns the residuals into a point of the
+larger model's dual problem. If the step moves no row's log-odds by 1 or more, that point is feasible, and the
+gain is at most one to two times the score statistic. Otherwise there is no bound, and the result is infinity.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from jaxsel.data.design import Variables
 from jaxsel.kernels.elimination import whiten
-from jaxsel.kernels.newton import FLAT, SETTLED, centres, respond
+from jaxsel.kernels.newton import FLAT, SETTLED, centres
+from jaxsel.kernels.splits import Standardised
 from jaxsel.machine import clock
-from jaxsel.models.logistic import with_intercept
 
 MARGIN = 1.001
 """Covers the rounding in a bound, and the error of the fit that it starts from."""
@@ -51,10 +52,11 @@ class DevianceGain:
     """The rows that can make a dual point infeasible."""
 
     @classmethod
-    def of(cls, split: Any, columns: np.ndarray, coef: np.ndarray, slopes: Any) -> "DevianceGain":
+    def of(cls, likelihood: Any, data: Standardised, subset: Variables, coef: Any, slopes: Any) -> Self:
         """`coef` and the slopes have a row for each slot."""
-        x, used = with_intercept(split, np.append(columns, -1)), np.append(np.arange(len(columns)), -1)
-        response = respond(split, coef[used] @ x)
+        split, columns = data.splits[0], data.columns_of(subset)
+        x, used = split.with_intercept(np.append(columns, -1)), np.append(np.arange(len(columns)), -1)
+        response = likelihood.respond(coef[used] @ x)
         x -= centres(x, response.curvature)[:, None]
         unsettled = (response.margins < SETTLED - 1) & (split.weights > 0)
         return cls(split, slopes, x, slopes.projection[used], response, unsettled)

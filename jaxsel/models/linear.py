@@ -1,15 +1,23 @@
 """The linear model, fitted from second moments alone."""
 
-from typing import ClassVar, NamedTuple
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from jaxsel.arrays import namespace, pytree, static
+from jaxsel.arrays import namespace, pytree
+from jaxsel.data.design import Variables
 from jaxsel.kernels import least_squares as ls
 from jaxsel.kernels.least_squares import regress
-from jaxsel.kernels.splits import Slots, Split
-from jaxsel.models.base import Fitted, Neighbours, Statistics
+from jaxsel.kernels.splits import Slots, Standardised
+from jaxsel.machine.tuning import Tuning
+from jaxsel.models.base import FinalFit, Fitted, Model, Neighbours, Parameters, Statistics
+from jaxsel.models.gains import squares_gain
+from jaxsel.options import Settings
 
 EXACT_FIT = 1e-12
 """The least share of the target's variance that counts as unexplained; below it is rounding error."""
@@ -24,20 +32,27 @@ class Validation(NamedTuple):
 
 
 @pytree
-class Linear:
+class Linear(Model):
     """Least squares; the loss is the residual sum of squares."""
 
-    splits: tuple[Split, ...]
-    variance: Float[Array, ""] | float
+    variance: Float[Array, ""] | float = 1.0
     """Of the target on the training rows."""
-    counts_hits: bool = static(default=False)
-    aliased: bool = static(default=False, kw_only=True)
 
+    name: ClassVar[str] = "linear"
     closed_form: ClassVar[bool] = True
     logarithmic: ClassVar[bool] = True
+    parameters: ClassVar[Parameters] = Parameters(unpenalised=1)
+
+    def on(self, data: Standardised, settings: Settings, tuning: Tuning) -> Self:
+        return replace(super().on(data, settings, tuning), variance=data.y_deviation**2)
+
+    @property
+    def sums_squares(self) -> bool:
+        """Whether every split's loss follows from its squared residuals alone."""
+        return True
 
     def losses(self, unexplained: Array, validation: Validation | None) -> tuple[Array, ...]:
-        """Each part's loss, from the share of variance that the training fit leaves."""
+        """Each split's loss, from the share of variance that the training fit leaves."""
         shares = [unexplained]
         if validation is not None:
             shares.append(self.splits[1].yy - 2 * validation.fy + validation.ff)
@@ -70,6 +85,48 @@ class Linear:
         after = factor.pivots[-1] + moves.change
         statistics = Statistics(self.losses(after, validation), self._hits(slots, coef, after, moves))
         return Neighbours(statistics, moves.informative, moves.slopes)
+
+    def final_fit(self, data: Standardised, subset: Variables, obliged: np.ndarray, start: Any) -> FinalFit:
+        design, columns = data.design, data.columns_of(subset)
+        y, weights, held = (design.y - data.y_centre) / data.y_deviation, design.weights, design.validation
+        root = data.whitening(columns)
+        coef = root @ (self.splits[0].xy[columns] @ root)
+        # A step along the gradient from the rows wins back the digits that the Gram matrix squares away.
+        residuals = weights * ~held / data.n[0] * (y - data.apply(columns, coef)[1])
+        gradient = sum(residuals[rows] @ block for rows, block in data.centred(columns)) * data.scale[columns]
+        slopes, fitted = data.apply(columns, coef + root @ (data.to_scaled(columns, gradient, True) @ root))
+        # The centres are rounded, which a large offset would turn into a residual of its own.
+        f = fitted + np.average((y - fitted)[~held], weights=weights[~held])
+        unexplained, validation = np.average((y - f)[~held] ** 2, weights=weights[~held]), None
+        if len(self.splits) > 1:
+            validation = Validation(*(np.average(v[held], weights=weights[held]) for v in (f, f * f, f * y)))
+        statistics = Statistics(self.losses(unexplained, validation))
+        factor, offset, explained = self._rescaling(data, unexplained)
+        exact = bool(unexplained <= EXACT_FIT)
+        return FinalFit(statistics, factor * slopes, offset, factor * fitted + offset, explained, exact)
+
+    def _rescaling(self, data: Standardised, unexplained: Any) -> tuple[Any, Any, float | None]:
+        """The factor and the offset that turn fitted values into the linear predictor; and R squared."""
+        return data.y_deviation, data.y_centre, 1 - max(float(unexplained), EXACT_FIT)
+
+    def fit_cost(self, slots: int) -> float:
+        by_row = slots * 4e-11 * (self.splits[0].gram is None) + 1e-9 * self.counts_hits
+        return slots * slots * 2e-9 * (2 if self.aliased else 1) + 5e-7 + self.rows * slots * by_row
+
+    def final_cost(self, rows: int, columns: Any) -> Any:
+        return rows * (3e-7 + 1e-11 * columns**2)
+
+    def add_gains(
+        self, data: Standardised, subset: Variables, fitted: Any, slopes: Any, in_doubt: Callable
+    ) -> np.ndarray:
+        shares = squares_gain(slopes, data.splits[0].diagonal, data.design.group_index)
+        return fitted.statistics.loss[0] * np.abs(shares / fitted.factor.pivots[-1])
+
+    def log_chance(self, before: float, after: float, columns: int, added: int) -> float:
+        from scipy.special import betainc
+
+        tail = betainc(max(float(self.splits[0].n) - 1 - columns, 1) / 2, added / 2, min(after / before, 1))
+        return math.log(tail) if tail > 0 else -math.inf
 
     def _validation(self, slots: Slots, coef: Float[Array, " K"]) -> Validation | None:
         if len(self.splits) == 1:

@@ -1,9 +1,10 @@
-"""The logistic deviance to second order about one fit (Lawless and Singhal, 1978).
+"""The IRLS surrogate: a GLM's deviance to second order about one fit (Lawless and Singhal, 1978).
 
 That is weighted least squares on the working response, so a search of it does not read the rows.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from jaxtyping import Array, Float
@@ -11,6 +12,7 @@ from jaxtyping import Array, Float
 from jaxsel.arrays import pytree
 from jaxsel.data.design import Design
 from jaxsel.kernels.standardise import standardise
+from jaxsel.models.family import Family
 from jaxsel.models.linear import Linear, Validation
 
 LEAST_CURVATURE = 1e-6
@@ -28,12 +30,14 @@ class Surrogate(Linear):
         return tuple(loss + offset for loss, offset in zip(squares, self.offsets, strict=True))
 
 
-def irls_surrogate(design: Design, log_odds: np.ndarray) -> Surrogate:
-    sign = 2 * design.y - 1
-    surprise = np.logaddexp(0, -sign * log_odds)
-    miss = -np.expm1(-surprise)
-    curvature = np.maximum(miss * (1 - miss), LEAST_CURVATURE)
-    working = replace(design, y=log_odds + sign * miss / curvature, weights=design.weights * curvature)
+def irls_surrogate(family: Family, design: Design, eta: np.ndarray) -> Surrogate:
+    positive: Any = design.y > 0
+    sides = family.sides(positive)
+    surprise, pull, curvature = map(np.asarray, family.terms(positive, sides * (eta - family.cut)))
+    curvature = np.maximum(curvature, LEAST_CURVATURE)
+    working = replace(design, y=eta + pull / curvature / sides, weights=design.weights * curvature * sides**2)
     data = standardise(working, keep_rows=False)
-    offsets = np.bincount(design.validation, design.weights * (2 * surprise - miss**2 / curvature))
-    return Surrogate(data.splits, data.y_deviation**2, offsets=tuple(offsets[: len(data.splits)].tolist()))
+    offsets = np.bincount(design.validation, design.weights * (2 * surprise - pull**2 / curvature))
+    return Surrogate(
+        data.splits, variance=data.y_deviation**2, offsets=tuple(offsets[: len(data.n)].tolist())
+    )

@@ -11,24 +11,23 @@ from jaxsel.kernels import nested
 from jaxsel.kernels.least_squares import regress
 from jaxsel.kernels.splits import Slots
 from jaxsel.models.base import Statistics
-from jaxsel.models.lda import Discriminant
 from jaxsel.models.linear import Validation
 from jaxsel.objective.constraints import Mask, Masks
-from jaxsel.objective.objective import Objective, Scores
+from jaxsel.objective.evaluation import Scores
+from jaxsel.objective.objective import Objective
 
 PAIR_WINDOW = 6
 
 
 def has_bound(objective: Objective) -> bool:
     """Whether no subset can score better than a superset's loss would at its own size."""
-    return objective.criterion.kind in ("information", "loss") and len(objective.model.splits) == 1
+    return objective.criterion.bounded and len(objective.model.splits) == 1
 
 
 def has_blocks(objective: Objective) -> bool:
     """Whether `block_scores` applies: the losses must be sums of squared residuals."""
-    model = objective.model
-    held_out_lambda = isinstance(model, Discriminant) and len(model.splits) > 1
-    return objective.closed_form and not model.counts_hits and not held_out_lambda
+    model: Any = objective.model
+    return objective.closed_form and not model.counts_hits and model.sums_squares
 
 
 class Branches(NamedTuple):
@@ -37,7 +36,7 @@ class Branches(NamedTuple):
     order: Int[Array, " P"]
     """Each allowed variable's place: the kept ones, then the others by falling cost of dropping them."""
     promising: Bool[Array, " K"]
-    """By place, whether the subsets that lack it and hold all before it may be under the ceiling."""
+    """By place, whether the subsets that lack it and hold all before it may be under the cutoff."""
     masks: Masks
     """Subsets that were scored on the way, `allowed` among them."""
     scores: Scores
@@ -46,6 +45,7 @@ class Branches(NamedTuple):
 
 def branch(objective: Objective, kept: Mask, allowed: Mask, wanted: Bool[Array, ""]) -> Branches:
     model: Any = objective.model
+    limits = objective.constraints
     train, index = model.splits[0], jnp.arange(objective.slots, dtype=jnp.int32)
     slots = objective.gather(allowed)
     groups = slots.columns if objective.group_index is None else objective.group_index[slots.columns]
@@ -78,14 +78,15 @@ def branch(objective: Objective, kept: Mask, allowed: Mask, wanted: Bool[Array, 
         fitted = model.fit(slots, jnp.zeros(objective.slots), wanted)
         own, converged = fitted.statistics.loss[0], fitted.converged
         floors = jnp.full((objective.slots, 1), jnp.where(converged, own, 0.0))
-    masks, full_rank = allowed[None], objective.full_rank(slots, factor) & converged
-    scores = jnp.where(full_rank, score(own, factor.kept.sum(), size), jnp.inf)[None]
+    masks, valid = allowed[None], objective.full_rank(slots, factor) & converged
+    scores = jnp.where(valid, score(own, factor.kept.sum(), size), jnp.inf)[None]
 
-    # Rows are the branches and columns the sizes, so a branch's subsets hold `extra` undecided variables.
+    # From here on a grid's rows are the branches and its columns the sizes. Branch i holds i variables for
+    # certain, so its subsets of size j hold `extra` = j - i of the undecided ones.
     extra = index - index[:, None]
     columns = index[None, :] - objective.overlap
-    if objective.widths is not None and not model.aliased:
-        widths = jnp.where(leads, objective.widths[groups], 0)[by_place]
+    if limits.widths is not None and not model.aliased:
+        widths = jnp.where(leads, limits.widths[groups], 0)[by_place]
         columns = (jnp.cumsum(widths) - widths)[:, None] + extra
     if objective.closed_form:
         ahead = nested.prefixes(
@@ -103,16 +104,14 @@ def branch(objective: Objective, kept: Mask, allowed: Mask, wanted: Bool[Array, 
         masks, scores = jnp.stack([allowed, order < at]), jnp.append(scores, leading[at])
 
     hopeless = objective.better(objective.cutoff, score(floors * (1 - 1e-9), columns, index))
-    fits = (extra >= 0) & (index < size) & (index >= objective.smallest) & (index <= objective.largest)
-    promising = (
-        (fits & ~hopeless & (columns <= objective.most_columns)).any(axis=1) & (index >= first) & wanted
-    )
-    scores = jnp.where(wanted & objective.feasible(masks), scores, jnp.inf)
+    fits = (extra >= 0) & (index < size) & limits.admits(index, columns)
+    promising = (fits & ~hopeless).any(axis=1) & (index >= first) & wanted
+    scores = jnp.where(wanted & limits.feasible(masks), scores, jnp.inf)
     return Branches(order, promising, masks, scores, converged)
 
 
 def block_scores(objective: Objective, heads: Masks, tail: Int[Array, " T"]) -> Float[Array, "tails heads"]:
-    """The score of each head with every subset of the tail. The heads have the first one's size."""
+    """The score of each head with every subset of the tail. All heads must be of one size."""
     model: Any = objective.model
     moments = jax.vmap(
         lambda head: nested.residual_moments(model.splits, objective.gather(head), tail), out_axes=-1
@@ -122,7 +121,7 @@ def block_scores(objective: Objective, heads: Masks, tail: Int[Array, " T"]) -> 
     validation = Validation(jnp.zeros(()), held[0], model.splits[1].yy / 2) if held else None
     sizes = block_sizes(heads, len(tail))
     scores = objective.criterion.score(Statistics(model.losses(unexplained, validation)), sizes, sizes)
-    fits = (sizes >= objective.smallest) & (sizes <= jnp.minimum(objective.largest, objective.most_columns))
+    fits = objective.constraints.admits(sizes, sizes)
     return jnp.where(fits & ~jnp.isnan(unexplained) & (scores > -jnp.inf), scores, jnp.inf)
 
 

@@ -1,1 +1,1 @@
-"""Which legs a search consists of. A plan runs on the host, and yields its legs to the driver."""
+"""Which stages a call consists of, and its result. A plan is a generator that runs on the host."""

@@ -1,11 +1,13 @@
-"""Whether a larger subset gains more than the luckiest choice of noise variables would."""
+"""Whether a larger subset gains more than the best choice of noise variables would, by a Bonferroni bound."""
 
 import math
 from typing import NamedTuple
 
-from jaxsel.problem.problem import Problem, log_choose
+from jaxsel.data.design import Variables
+from jaxsel.kernels.primitives import log_choose
+from jaxsel.models.separation import nearly_separates
+from jaxsel.problem.problem import Problem
 from jaxsel.problem.subsets import evaluate, objective_for
-from jaxsel.runtime.archive import Variables
 
 
 class Candidate(NamedTuple):
@@ -18,7 +20,7 @@ class Candidate(NamedTuple):
 def candidates(problem: Problem, subsets: list[Variables]) -> list[Candidate]:
     fits = evaluate(objective_for(problem, subsets), subsets)
     return [
-        Candidate(subset, problem.width(subset), float(fit.loss), float(fit.score))
+        Candidate(subset, problem.data.width(subset), float(fit.loss), float(fit.score))
         for subset, fit in zip(subsets, fits, strict=True)
     ]
 
@@ -28,36 +30,22 @@ def beyond_chance(
 ) -> Candidate:
     """Step up through the sizes to each subset that scores better, and beats noise but for this `chance`.
 
-    Short of separating the classes, a score that is better by `plainly` needs no such test. That is for each
-    variable added, once half the deviance is gone.
+    A step that lowers the score by `plainly` needs no such test, unless it nearly separates the classes.
+    A step that halves the deviance must lower the score so much for each variable that it adds.
     """
     for new in larger:
         added = len(new.variables) - len(accepted.variables) if new.loss < accepted.loss / 2 else 1
-        plain = new.score < accepted.score - plainly * added and not _separates(accepted, new)
+        plain = new.score < accepted.score - plainly * added and not nearly_separates(accepted.loss, new.loss)
         if plain or (new.score < accepted.score and _log_chance(problem, accepted, new) < math.log(chance)):
             accepted = new
     return accepted
 
 
-def _separates(old: Candidate, new: Candidate) -> bool:
-    return new.loss < old.loss / 4
-
-
 def _log_chance(problem: Problem, old: Candidate, new: Candidate) -> float:
-    """The log of a bound on the chance that the best choice of as many noise variables gains as much."""
+    """The chance that one choice of as many noise variables gains as much, times the number of choices."""
     added = sorted(set(new.variables) - set(old.variables))
-    choices, columns = log_choose(int(problem.free.sum()), len(added)), problem.width(added)
-    if problem.design.model == "logistic":
-        # The deviance is worth so many coin tosses, among which the new columns can cut in so many ways.
-        cutting, excess = columns, 0.0
-        if _separates(old, new):
-            # The old columns are then free to turn too, but have already failed to separate. The count
-            # ignores that: in simulations with up to seven of them, its log is too high by about the excess.
-            cutting, excess = new.columns + 1, min(2.4 + (new.columns + 1) / 3, 4.8) / math.sqrt(columns)
-        tosses = max(round(old.loss / math.log(4)), 2 * cutting)
-        return choices + log_choose(tosses, cutting) - excess - (old.loss - new.loss) / 2
-    from scipy.special import betainc
-
-    left = max(problem.n[0] - 1 - old.columns - columns, 1)
-    tail = betainc(left / 2, columns / 2, min(new.loss / old.loss, 1))
-    return choices + math.log(tail) if tail > 0 else -math.inf
+    columns = problem.data.width(added)
+    total = new.columns if problem.model.separable else old.columns + columns
+    return log_choose(int(problem.data.free.sum()), len(added)) + problem.model.log_chance(
+        old.loss, new.loss, total, columns
+    )

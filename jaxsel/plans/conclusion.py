@@ -1,50 +1,40 @@
-"""From a search's findings to the result: ties settled, neighbours weighed and the winner refitted."""
+"""From a plan's answer to the result."""
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
-from jaxsel.data.design import Name
+from jaxsel.data.design import Name, Variables
 from jaxsel.data.encoding import Encoding
 from jaxsel.data.names import Caution, counted, listing
 from jaxsel.machine.clock import OutOfTime
 from jaxsel.objective.criteria import TIE_BREAK
-from jaxsel.problem.collinearity import Collinear, too_collinear
+from jaxsel.plans.review import Review, settle
+from jaxsel.plans.starts import stopgap
+from jaxsel.plans.whole import with_the_pool
 from jaxsel.problem.problem import Problem
-from jaxsel.problem.refit import Refit, refit
-from jaxsel.problem.subsets import Outcome, evaluate, neighbourhood_of, objective_for
-from jaxsel.results.selection import Improvement, Role, Selection, Subset
-from jaxsel.runtime.archive import Archive, Variables
+from jaxsel.problem.refit import refit
+from jaxsel.problem.subsets import evaluate, objective_for
+from jaxsel.results.fields import Improvement, Subset
+from jaxsel.results.selection import Selection
+from jaxsel.runtime.archive import Archive
 from jaxsel.runtime.formats import versions
-from jaxsel.search.base import Method, Stop
-
-REASONS = {Stop.STOP_AT: "stop_at", Stop.TIME_LIMIT: "time_limit"}
-
-
-class Review(NamedTuple):
-    """What is worked out once for a best subset, and shared by the runs of a sweep that end there."""
-
-    subset: Variables
-    rivals: dict[Variables, float]
-    """The best of its neighbours that meet the constraints, with their scores."""
-    roles: tuple[Role, ...]
-    whole: bool
-    """False if time ran out, and left some of it blank."""
-    fit: Refit
-    collinear: Collinear
+from jaxsel.runtime.stages import Answer
+from jaxsel.search.base import Method
+from jaxsel.search.catalogue import REASONS, Stop
 
 
-def conclude(problem: Problem, method: Method, found: Archive, seed: int) -> Selection:
+def conclude(answer: Answer, method: Method, seed: int) -> Selection:
     """The result, but for `seconds`, which the caller fills in."""
-    review = _settle(problem, found)
-    design, fit, best = problem.design, review.fit, review.subset
+    problem, data = answer.problem, answer.problem.data
+    found, review = settle(problem, _with_a_subset(*answer))
+    design, fit, final, best = problem.design, review.fit, review.fit.final, review.subset
     ranking, by_size = list(found.scores)[: found.top], found.by_size().values()
     values = {milestone.variables: milestone.score for milestone in found.history} | found.scores
-    if problem.counts_hits:
+    if problem.model.counts_hits:
         values = _accuracies(problem, values)
-    elif design.model != "logistic":
+    elif problem.model.closed_form:
         values[best] = fit.value
     described = {
         subset: Subset(value, len(subset), _names(problem, subset)) for subset, value in values.items()
@@ -62,30 +52,29 @@ def conclude(problem: Problem, method: Method, found: Archive, seed: int) -> Sel
         sizes=tuple(described[subset] for subset in by_size),
         improvements=tuple(Improvement._make(row[:2] + described[row.variables]) for row in found.history),
         roles=review.roles,
-        criterion=problem.name,
-        model=design.model,
-        method=("exact" if exhaustive else "tabu") if method.name == "auto" else method.name,
-        coefficients=fit.coefficients,
-        intercept=fit.intercept,
+        criterion=problem.criterion_name,
+        model=problem.model.name,
+        method=method.reported(exhaustive),
+        coefficients=final.slopes,
+        intercept=float(final.offset - final.slopes @ data.centre[fit.columns]),
         encoding=Encoding.of(design, fit.columns, problem.data.centre[fit.columns]),
         target=design.target,
         classes=design.classes,
-        loss=fit.loss,
-        explained=float(1 - fit.loss / problem.n[0] / problem.data.y_deviation**2)
-        if design.model == "linear"
-        else None,
+        loss=float(final.statistics.loss[0]),
+        explained=final.explained,
+        link=problem.model.link,
         hits=hits[0],
         validation_hits=hits[1],
         auc=auc[0],
         validation_auc=auc[1],
         baseline=_baseline(problem, False),
         validation_baseline=_baseline(problem, True),
-        separating=tuple(map(design.variable_name, fit.separating)),
-        n=float(problem.n.sum()),
-        n_validation=float(problem.n[1:].sum()),
-        candidates=int((problem.free | problem.forced).sum()),
+        separating=tuple(map(design.variable_name, final.separating)),
+        n=float(problem.data.n.sum()),
+        n_validation=float(problem.data.n[1:].sum()),
+        candidates=len(data.usable),
         optimal=stopped == Stop.PROVEN,
-        stopped=REASONS.get(stopped, stopped.name.lower().replace("_", " ")),
+        stopped=REASONS[stopped][0],
         starts=found.starts,
         agreed=found.agreed,
         evaluations=found.evaluations,
@@ -98,8 +87,22 @@ def conclude(problem: Problem, method: Method, found: Archive, seed: int) -> Sel
     )
 
 
+def _with_a_subset(problem: Problem, found: Archive) -> Archive:
+    found = with_the_pool(problem, found) if found.cut_short else found
+    if found.cut_short and not found.scores and problem.allows(subset := stopgap(problem)):
+        note = "Time ran out before the search had a subset, so this is from forward selection."
+        found = found.offered({subset: refit(problem, subset).score}, 1).noting(note)
+    if not found.scores:
+        least = problem.limits.smallest
+        raise ValueError(
+            f"no subset of {counted(least, 'variable')} was found in which each adds something "
+            "and the criterion is finite: the columns depend on each other, or the rows are too few for size="
+        )
+    return found
+
+
 def _baseline(problem: Problem, held_out: bool) -> float | None:
-    """The share of a part's rows that its commonest class has."""
+    """The share of a split's rows that its commonest class has."""
     design, rows = problem.design, problem.design.validation == held_out
     if design.classes is None or not rows.any():
         return None
@@ -117,93 +120,17 @@ def _accuracies(problem: Problem, scores: dict[Variables, float]) -> dict[Variab
 
 def _names(problem: Problem, subset: Variables) -> tuple[Name, ...]:
     design = problem.design
-    positions = design.support(subset) if problem.grouped else design.source[list(subset)]
+    positions = design.support(subset) if problem.data.grouped else design.source[list(subset)]
     return tuple(design.inputs[position] for position in positions.tolist())
-
-
-def _settle(problem: Problem, found: Archive) -> Review:
-    """Let the best subset's neighbours in as runners-up, and as winners of a tie.
-
-    If one is plainly better, the method ended short of a local optimum, and its answer stands as it is.
-    """
-    while True:
-        review = _reviewed(problem, found.best)
-        if not any(found.beats(score, found.score) for score in review.rivals.values()):
-            found.add(review.rivals)
-        if found.best == review.subset:
-            break
-    blurred = not np.isclose(review.fit.score, found.score, rtol=1e-9, atol=1e-6)
-    if blurred and problem.design.model != "logistic" and not problem.counts_hits and review.whole:
-        # Nearly collinear columns have cost the Gram matrix digits that the rows still have.
-        subsets, found.scores = list(found.scores), {}
-        found.add({subset: refit(problem, subset).score for subset in subsets})
-    return review if found.best == review.subset else _reviewed(problem, found.best)
-
-
-def _reviewed(problem: Problem, best: Variables) -> Review:
-    review = problem.memo.get("review")
-    if review is None or review.subset != best or not review.whole:
-        review = problem.memo["review"] = _review(problem, best)
-    return review
-
-
-def _review(problem: Problem, best: Variables) -> Review:
-    name, rivals = problem.design.variable_name, dict[Variables, float]()
-    roles, whole = [Role(name(v), np.nan, None, np.nan) for v in best], False
-    with suppress(OutOfTime):
-        roles, rivals, whole = _weigh_neighbours(problem, best)
-    return Review(best, rivals, tuple(roles), whole, refit(problem, best), too_collinear(problem, best))
-
-
-def _weigh_neighbours(problem: Problem, best: Variables) -> tuple[list[Role], dict[Variables, float], bool]:
-    """Each variable's role, the nearest rivals, and whether there was time for them all."""
-    neighbourhood = neighbourhood_of(problem, best)
-    grid, nothing, rows = (
-        neighbourhood.scores,
-        neighbourhood.scores.shape[1] - 1,
-        neighbourhood.drop_rows(problem),
-    )
-    drops = {v: (row, nothing) for v, row in rows.items()}
-    stand_ins = {v: (row, int(grid[row, :-1].argmin())) for v, row in rows.items()}
-    allowed = neighbourhood.within_limits(problem)
-    count = min(problem.settings.top + 2, allowed.size - 1)
-    nearest = [divmod(at, nothing + 1) for at in np.argpartition(allowed.ravel(), count)[:count].tolist()]
-    cells = [cell for cell in (*drops.values(), *stand_ins.values(), *nearest) if np.isfinite(grid[cell])]
-    subsets = {cell: neighbourhood.neighbour(*cell) for cell in cells}
-
-    outcomes = {subsets[cell]: Outcome(float(grid[cell]), float(grid[cell]), np.nan) for cell in cells}
-    if problem.counts_hits or not objective_for(problem, [best]).closed_form:
-        with suppress(OutOfTime):
-            neighbourhood.refit(problem, list(subsets.values()))
-        outcomes = neighbourhood.outcomes
-    known = {cell: outcomes[subset] for cell, subset in subsets.items() if subset in outcomes}
-
-    def cost(cell: tuple[int, int] | None) -> float:
-        value = known[cell].value if cell in known else np.nan
-        return (-1 if problem.counts_hits else 1) * (value - float(neighbourhood.own.value))
-
-    name = problem.design.variable_name
-    roles = [
-        Role(
-            name(v),
-            cost(drops.get(v)),
-            name(stand_ins[v][1]) if stand_ins.get(v) in known else None,
-            cost(stand_ins.get(v)),
-        )
-        for v in best
-    ]
-    rivals = {
-        subsets[cell]: fit.score for cell, fit in known.items() if np.isfinite(allowed[cell] + fit.score)
-    }
-    return roles, rivals, len(known) == len(subsets)
 
 
 def _notes(problem: Problem, found: Archive, review: Review) -> Iterator[str]:
     def names(variables: Variables) -> str:
         return listing([problem.design.variable_name(variable) for variable in variables], 8)
 
-    fit, leak = review.fit, "Check that no chosen column is derived from the target (leakage)."
-    if fit.separating and fit.loss == 0:
+    fit, columns = review.fit.final, len(review.fit.columns)
+    leak = "Check that no chosen column is derived from the target (leakage)."
+    if fit.separating and fit.statistics.loss[0] == 0:
         yield Caution(
             f"The values of {names(fit.separating)} separate the classes, so the likelihood has no maximum. "
             f"The score uses the deviance's limit, and a weak ridge keeps the coefficients finite. {leak}"
@@ -223,9 +150,9 @@ def _notes(problem: Problem, found: Archive, review: Review) -> Iterator[str]:
             f"Columns {listing(review.collinear.names, 8)} are too nearly collinear to be fitted together, "
             "so no subset holds them all. If they are powers or products, centre the values first."
         )
-    if fit.rank < len(fit.columns):
+    if review.fit.rank < columns:
         yield (
-            f"Only {fit.rank:,} of the {len(fit.columns):,} fitted columns are independent, and the "
+            f"Only {review.fit.rank:,} of the {columns:,} fitted columns are independent, and the "
             "penalty counts those. Other coefficients would give the same fit."
         )
     if found.unconverged:
@@ -234,10 +161,10 @@ def _notes(problem: Problem, found: Archive, review: Review) -> Iterator[str]:
         )
     if not review.whole:
         yield "Time ran out before the costs and stand-ins were all worked out."
-    if problem.cap is not None and problem.cap < problem.usable_columns:
+    if problem.cap is not None and problem.cap < problem.data.usable_columns:
         cap = counted(problem.cap, "fitted column")
         yield (
             f"The best subset sits at the cap of {cap}: no larger one found gains more than chance would."
-            if len(fit.columns) >= problem.cap
+            if columns >= problem.cap
             else f"With so many columns for the rows, subsets were capped at {cap}."
         )

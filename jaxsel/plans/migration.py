@@ -1,26 +1,33 @@
-"""Going on from what an earlier release stored, whose plans had other legs and whose scores may be wrong.
-
-A checkpoint's search runs afresh. It takes up the last leg's state where that is sound, and every saved
-subset is scored again and competes in the result.
-"""
+"""Converting checkpoints of formats 1 and 2, and checking the runs of a sweep that those releases stored."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
+import jax
 import numpy as np
 
-from jaxsel.data.design import Name
-from jaxsel.plans.checking import checked_moves, descend
+from jaxsel.arrays import by_name, under
+from jaxsel.data.design import Name, Variables
+from jaxsel.plans.checking import checked_moves, try_moves
+from jaxsel.plans.proving import count_subsets
 from jaxsel.plans.stages import empty_archive
 from jaxsel.problem.collinearity import too_collinear
 from jaxsel.problem.problem import Problem
 from jaxsel.problem.subsets import neighbourhood_of, scores_of
-from jaxsel.runtime.archive import Variables
-from jaxsel.runtime.driver import Snapshot
+from jaxsel.runtime.checkpoint import Checkpoint, Live
 from jaxsel.runtime.formats import OtherJob
-from jaxsel.search.base import Method, Stop
+from jaxsel.runtime.stages import topic_of
+from jaxsel.search import branching
+from jaxsel.search.automatic import Exact
+from jaxsel.search.base import Method
+from jaxsel.search.branching import Branching
+from jaxsel.search.catalogue import Stop
+from jaxsel.search.enumeration import Enumeration
+from jaxsel.search.stopping import Progress
+from jaxsel.search.tabu import Tabu
 
 EARLIER_DEFAULTS = {"missing": "drop-rows", "pool": False, "weight_kind": "frequency"}
 """The options that treat a table as releases up to 0.2.0 did by default."""
@@ -60,26 +67,58 @@ def _or_none(identify: Callable[..., str], changes: dict[str, Any]) -> str | Non
 
 def scored_alike(problem: Problem) -> bool:
     """Whether the earlier releases gave every subset of this problem the score that it has today."""
-    return (
-        problem.design.model != "logistic"
-        and not problem.design.unfitted
-        and not (problem.forced.any() and problem.aliased)
+    data = problem.data
+    return problem.model.closed_form and not data.design.unfitted and not (data.included and data.aliased)
+
+
+def converted(problem: Problem, method: Method, header: Any, arrays: dict[str, np.ndarray]) -> Checkpoint:
+    """Those formats list the stages' archives in order, and number the arrays of the last one's state.
+
+    Format 2 may also hold, as `inherited`, the same of a search that was begun in format 1.
+    """
+    pool, live = set[Variables](), dict[str, Live]()
+    for stages, stem in ((header.get("inherited", []), "inherited_"), (header["legs"], "arr_")):
+        pool.update(tuple(subset) for stage in stages for subset, _ in stage["scores"])
+        numbered = under(stem, arrays)
+        if numbered and _trustworthy(problem, stages):
+            live |= _live(problem, method, stages[-1], [numbered[str(at)] for at in range(len(numbered))])
+    outcome = "" if scored_alike(problem) else ", and the search was redone, since its scores could be wrong"
+    note = f"The checkpoint was begun by an earlier release. Its subsets were scored again{outcome}."
+    return Checkpoint(frozenset(pool), {}, live, header["seconds"], (note,))
+
+
+def _trustworthy(problem: Problem, stages: list[Any]) -> bool:
+    """Not if the last stage's scores are in doubt, or it may have searched under another cap or criterion."""
+    if not scored_alike(problem) or problem.cap is None:
+        return scored_alike(problem)
+    stored = {tuple(subset): score for subset, score in stages[-1]["scores"]}
+    scores = scores_of(problem, list(filter(problem.allows, stored)))
+    moved_on = any(stage["stopped"] in (Stop.PROVEN, Stop.FINISHED) for stage in stages[:-1])
+    return not moved_on and all(np.isclose(scores.get(s, np.inf), score) for s, score in stored.items())
+
+
+def _live(problem: Problem, method: Method, archive: Any, arrays: list[np.ndarray]) -> dict[str, Live]:
+    """Nothing says whose state it is, but those of the two exact searches have types of their own."""
+    *state, step, best, stall, starts, agreed, columns, _, cutoff = arrays
+    objective, kinds = problem.objective(len(cutoff)), [(a.dtype.kind, a.ndim) for a in state]
+    exact = method.reported(proven=True) == Exact.name
+    if exact and kinds == [("b", 2), ("b", 2), ("i", 0)]:
+        method = Branching()
+        named = method.save(branching.State._make(state))
+    elif exact and kinds == [("f", 2), ("f", 1), ("f", 0)]:
+        # The count of heads tells whether the last 12 variables were a tail.
+        method = Enumeration(tail=0 if np.isclose(state[1][-1], count_subsets(problem)) else 12)
+        named = {"done": state[2]}
+    else:
+        method = Tabu() if exact else method
+        fresh = jax.eval_shape(method.init, objective, jax.random.key(0), objective.forced)
+        named = dict(zip(by_name(fresh), state, strict=False))
+    progress = Progress._make((step, best, stall, starts, agreed, columns))
+    named = {f"state.{name}": array for name, array in named.items()} | by_name(
+        {"progress": progress, "cutoff": cutoff}
     )
-
-
-def vetted(problem: Problem, saved: Snapshot | None) -> Snapshot | None:
-    """Without the inherited state, if its scores are in doubt or it may belong to another cap or a probe."""
-    if saved is None or saved.inherited is None:
-        return saved
-    *earlier, last = saved.inherited.stages
-    full_rank = scored_alike(problem)
-    if full_rank and problem.cap is not None:
-        scores = scores_of(problem, [tuple(subset) for subset, _ in last["scores"] if problem.allows(subset)])
-        full_rank = all(
-            np.isclose(scores.get(tuple(subset), np.inf), score) for subset, score in last["scores"]
-        )
-        full_rank &= not any(stage["stopped"] in (Stop.PROVEN, Stop.FINISHED) for stage in earlier)
-    return saved if full_rank else saved._replace(inherited=saved.inherited._replace(arrays=[]))
+    topic = topic_of(method.topic, objective.constraints, np.arange(len(problem.data.widths)))
+    return {topic: Live(archive, named)}
 
 
 def still_stands(problem: Problem, method: Method, selected: Sequence[Name], score: float) -> bool:
@@ -89,18 +128,9 @@ def still_stands(problem: Problem, method: Method, selected: Sequence[Name], sco
     subset = tuple(np.unique(design.group_index[chosen[design.source]]).tolist())
     if not scored_alike(problem):
         return False
-    problem, found = problem.holding(subset), empty_archive(problem)
-    own = neighbourhood_of(problem, subset).own
-    found.offer({subset: float(own.score)})
-    right = np.isclose(own.value, score, 1e-8, 1e-8) and not too_collinear(problem, subset).matters
-    return bool(right) and not descend(problem, found, checked_moves(problem, method))
-
-
-def inherited_subsets(saved: Snapshot | None) -> list[Variables]:
-    stages = saved.inherited.stages if saved and saved.inherited else []
-    return sorted({tuple(subset) for stage in stages for subset, _ in stage["scores"]})
-
-
-def inheritance_note(problem: Problem) -> str:
-    outcome = "" if scored_alike(problem) else ", and the search was redone, since its scores could be wrong"
-    return f"The checkpoint was begun by an earlier release. Its subsets were scored again{outcome}."
+    problem = replace(problem, cap=problem.cap and max(problem.cap, problem.data.width(subset)))
+    own, slopes = (neighbourhood := neighbourhood_of(problem, subset)).own, neighbourhood.slopes
+    if not np.isclose(own.value, score, 1e-8, 1e-8) or too_collinear(problem, subset, slopes).matters:
+        return False
+    tried = try_moves(problem, subset, checked_moves(problem, method), empty_archive(problem))
+    return not tried.beats(tried.score, own.score)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from jaxsel.data.design import Variables
 from jaxsel.kernels.elimination import REDUNDANT
 from jaxsel.kernels.pairs import best_pairs
 from jaxsel.models.base import Statistics
 from jaxsel.objective.bounds import has_bound
 from jaxsel.problem.problem import Problem
 from jaxsel.problem.subsets import HostNeighbourhood, objective_for
-from jaxsel.runtime.archive import Variables
 
 
 def with_a_pair(problem: Problem, neighbourhood: HostNeighbourhood) -> dict[Variables, float]:
@@ -19,22 +19,24 @@ def with_a_pair(problem: Problem, neighbourhood: HostNeighbourhood) -> dict[Vari
         problem.design.group_index,
         neighbourhood.slopes,
     )
-    outside = problem.free.copy()
+    outside = problem.data.free.copy()
     outside[list(subset)] = False
     columns = np.flatnonzero(outside[group_index] & (slopes.variance[: len(group_index)] > REDUNDANT))
     if len(columns) < 2 or own.fitted.degenerate:
         return {}
-    logistic, n = problem.design.model == "logistic", problem.n[0]
-    noise = 1.0 if logistic else own.fitted.factor.pivots[-1]
+    deviance, n = not problem.model.logarithmic, problem.data.n[0]
+    noise = 1.0 if deviance else own.fitted.factor.pivots[-1]
     z = slopes.gradient[columns] * np.sqrt(n / noise / slopes.variance[columns])
-    pairs = best_pairs(problem.data.splits[0], problem.data.sketches, problem.columns_of(subset), columns, z)
+    pairs = best_pairs(
+        problem.data.splits[0], problem.data.sketches, problem.data.columns_of(subset), columns, z
+    )
 
     costs = {
         v: neighbourhood.scores[row, -1] - own.score for v, row in neighbourhood.drop_rows(problem).items()
     }
     cheapest, criterion = sorted(costs, key=costs.__getitem__), problem.criterion_up_to(len(subset) + 2)
     # A score statistic can understate the fall in a deviance.
-    losses = own.loss - 1.2 * pairs.gains if logistic else own.loss * (1 - pairs.gains / n)
+    losses = own.loss - 1.2 * pairs.gains if deviance else own.loss * (1 - pairs.gains / n)
     hopes = np.full(len(losses), -np.inf)
     if has_bound(objective_for(problem, [subset])):
         statistics = Statistics((np.maximum(losses, 1e-300),))

@@ -1,29 +1,37 @@
 """One method on one problem, with as many slots as its best subset needs."""
 
-from collections.abc import Callable, Generator
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 
-from jaxsel.objective.criteria import TIE_BREAK
+from jaxsel.data.design import Variables
 from jaxsel.objective.objective import Objective
-from jaxsel.problem.problem import Problem
-from jaxsel.problem.subsets import as_masks
-from jaxsel.runtime.archive import Archive, Variables
-from jaxsel.runtime.driver import Stage, Task
-from jaxsel.search.base import Method, Stop
-from jaxsel.search.tabu import Tabu
+from jaxsel.problem.problem import Problem, as_masks
+from jaxsel.runtime.archive import Archive
+from jaxsel.runtime.stages import Answer, Plan, Stage
+from jaxsel.search.base import Method
+from jaxsel.search.catalogue import Stop
+from jaxsel.search.stopping import Limits
 
-Stages = Generator[Stage | Task, None, None]
-Search = Callable[[Problem, Method, Variables, Archive], Stages]
-
-
-def empty_archive(problem: Problem) -> Archive:
-    return Archive(problem.settings.top, problem.criterion.tolerance)
+Search = Callable[[Method, Problem, Variables, Archive], Plan[Archive]]
+"""From a start, and what has been found so far, to that with what the method finds."""
 
 
-def forced_only(problem: Problem) -> Variables:
-    return tuple(np.flatnonzero(problem.forced).tolist())
+def empty_archive(problem: Problem, proxy: str = "") -> Archive:
+    return Archive(problem.settings.top, problem.criterion.tolerance, proxy)
+
+
+def limits_of(problem: Problem, slots: int = 0) -> Limits:
+    return Limits.of(problem.settings, problem.criterion, problem.constraints, problem.column_limit(slots))
+
+
+def announce(problem: Problem, found: Archive) -> Plan[Archive]:
+    """Make this the answer if time runs out, and end the call if it is good enough."""
+    if not found.proxy:
+        if problem.settings.stop_at is not None and found.score <= limits_of(problem).target:
+            found = found.ending(Stop.STOP_AT)
+        yield Answer(problem, found)
+    return found
 
 
 def run_stage(
@@ -34,62 +42,36 @@ def run_stage(
     found: Archive,
     variables: np.ndarray | None = None,
     every_size: bool | None = None,
-) -> Stages:
-    """Search once, and add what turns up to `found`."""
-    variables = np.arange(len(problem.widths)) if variables is None else variables
-    (mask,) = as_masks(objective, [np.searchsorted(variables, start).tolist()], 1)
-    archive = empty_archive(problem)
-    if every_size is not None:
-        archive.add(found.scores)
-    column_limit = problem.column_limit(objective.slots)
-    yield Stage(objective, method, mask, variables, archive, found, target(problem), column_limit, every_size)
-    found.extend(archive)
-    if not found.cut_short and archive.scores and problem.width(archive.best) > column_limit:
-        found.stopped = Stop.OUT_OF_SLOTS
+) -> Plan[Archive]:
+    """Search once. An exact search, for which `every_size` is given, begins with what has been found."""
+    variables = np.arange(len(problem.data.widths)) if variables is None else variables
+    (mask,) = as_masks([np.searchsorted(variables, start).tolist()], 1, len(objective.free))
+    own, limits = empty_archive(problem, found.proxy), limits_of(problem, objective.slots)
+    own = own if every_size is None else own.adding(found.scores)
+    limits = limits._replace(target=np.float64(-np.inf)) if found.proxy else limits
+    own = yield Stage(objective, method, mask, variables, own, limits, every_size)
+    if not own.cut_short and own.scores and problem.data.width(own.best) > limits.columns:
+        own = own.ending(Stop.OUT_OF_SLOTS)
+    return (yield from announce(problem, found.followed_by(own)))
 
 
 def run(
-    problem: Problem,
     method: Method,
+    problem: Problem,
     start: Variables,
     found: Archive,
     objective_with: Callable[[int], Objective] | None = None,
     variables: np.ndarray | None = None,
-) -> Stages:
+) -> Plan[Archive]:
     """Search, and go on with more slots while they fill up. By default, the problem's own objective."""
-    slots = problem.slots_for(problem.width(start))
+    slots = problem.slots_for(problem.data.width(start))
     while True:
         objective = (objective_with or problem.objective)(slots)
-        yield from run_stage(problem, objective, method, start, found, variables)
+        found = yield from run_stage(problem, objective, method, start, found, variables)
         if found.stopped != Stop.OUT_OF_SLOTS:
-            return
-        slots = more_slots(problem, slots)
-        if method.climbs:
-            start = found.best
+            return found
+        slots, start = more_slots(problem, slots), found.best if method.climbs else start
 
 
 def more_slots(problem: Problem, slots: int) -> int:
     return problem.slots_for(min(slots * 5 // 4, problem.most_columns))
-
-
-def quick(problem: Problem, slots: int = 0) -> Tabu:
-    """A short search, for a working set that the next one corrects, or to seed a proof."""
-    chains, agreement = (2, 2) if problem.design.model == "logistic" else (4, 3)
-    # A random start must be given the steps to replace all its variables.
-    patience = max(40, 2 * slots - 24)
-    return Tabu(None if problem.accelerated else chains, agreement, patience, persistence=5)
-
-
-def untargeted(problem: Problem) -> Problem:
-    return problem.but(settings=replace(problem.settings, stop_at=None))
-
-
-def target(problem: Problem) -> float:
-    """The score at which `stop_at` is reached."""
-    wanted = problem.settings.stop_at
-    if wanted is None:
-        return -np.inf
-    if problem.counts_hits:
-        return TIE_BREAK * (problem.most_columns + 2) - wanted
-    # A printed score has been rounded, perhaps downwards.
-    return wanted + 10 * float(problem.criterion.tolerance(wanted))

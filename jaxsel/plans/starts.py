@@ -1,15 +1,16 @@
 """Subsets that the host can work out by itself: where searches start, and what stands in if none could."""
 
 import time
+from functools import partial
 
 import numpy as np
 
+from jaxsel.data.design import Variables
 from jaxsel.kernels.elimination import REDUNDANT, null_space, whiten
 from jaxsel.kernels.splits import gram_of
-from jaxsel.plans.stages import forced_only
-from jaxsel.problem.problem import MOST_FITTED, Problem
-from jaxsel.problem.refit import refit_seconds
-from jaxsel.runtime.archive import Variables
+from jaxsel.objective.catalogue import is_information
+from jaxsel.objective.constraints import MOST_FITTED
+from jaxsel.problem.problem import Problem
 
 HURRIED = 0.2
 """Seconds that `stopgap` spends on variables that no constraint asks for; their fit may take thrice that."""
@@ -20,49 +21,42 @@ def warm_start(problem: Problem) -> Variables:
 
     They show how many slots the search needs, and reach optima whose variables help only together.
     """
-    train, n = problem.data.splits[0], problem.n[0]
+    data, train, criterion = problem.data, problem.data.splits[0], problem.criterion
     small = problem.most_columns < 32 or problem.settings.size is not None
     if (
         small
         or train.gram is None
-        or problem.usable_columns > n / 2
-        or problem.criterion.kind != "information"
+        or data.usable_columns > train.n / 2
+        or not is_information(problem.criterion_name)
     ):
-        return forced_only(problem)
-    columns = problem.columns_of(np.flatnonzero(problem.forced | problem.free))
+        return data.included
+    columns = data.columns_of(data.usable)
     inverse = np.linalg.inv(gram_of(train, columns) + 1e-9 * np.eye(len(columns)))
     coef = inverse @ train.xy[columns]
-    gains = coef**2 / inverse.diagonal() / max(1 - coef @ train.xy[columns], 1e-8) * (n - len(columns))
-    gains = np.bincount(problem.design.group_index[columns], gains, len(problem.widths))
-    pays = gains > problem.widths * (problem.criterion.per_column[0] + 2 * (problem.name == "ebic"))
-    warm_start = np.flatnonzero(pays | problem.forced)
-    return (
-        tuple(warm_start.tolist())
-        if problem.widths[warm_start].sum() <= problem.most_columns
-        else forced_only(problem)
-    )
+    gains = coef**2 / inverse.diagonal() / max(1 - coef @ train.xy[columns], 1e-8) * (train.n - len(columns))
+    gains = np.bincount(data.design.group_index[columns], gains, len(data.widths))
+    pays = gains > data.widths * (criterion.price + 2 * criterion.extended)
+    subset = tuple(np.flatnonzero(pays | data.design.forced).tolist())
+    return subset if problem.allows(subset) else data.included
 
 
 def full_model(problem: Problem) -> Variables:
     """Every variable, less those that add nothing to the others. As in R's `step`, the last go first."""
-    if problem.usable_columns > min(problem.n[0] - 2, MOST_FITTED):
+    data, variables = problem.data, problem.data.usable
+    if data.usable_columns > min(data.n[0] - 2, MOST_FITTED):
         raise ValueError(
-            f"backward selection starts from the full model, and {problem.usable_columns:,} columns on "
-            f'{problem.n[0]:,.0f} training rows are too many to fit: use method="forward" or method="auto"'
+            f"backward selection starts from the full model, and {data.usable_columns:,} columns on "
+            f'{data.n[0]:,.0f} training rows are too many to fit: use method="forward" or method="auto"'
         )
-    variables = np.flatnonzero(problem.forced | problem.free)
     while True:
-        columns = problem.columns_of(variables)
+        columns = data.columns_of(variables)
         null, groups = (
-            null_space(gram_of(problem.data.splits[0], columns), problem.aliased),
-            problem.design.group_index[columns],
+            null_space(gram_of(data.splits[0], columns), data.aliased),
+            data.design.group_index[columns],
         )
         # A variable adds nothing if the dependencies reach each of its columns.
-        idle = (
-            variable
-            for variable in variables[problem.free[variables]][::-1]
-            if np.linalg.matrix_rank(null[groups == variable], 1e-5) == problem.widths[variable]
-        )
+        backwards = variables[data.free[variables]][::-1]
+        idle = (v for v in backwards if np.linalg.matrix_rank(null[groups == v], 1e-5) == data.widths[v])
         if not null.size or (last := next(idle, None)) is None:
             return tuple(variables.tolist())
         variables = variables[variables != last]
@@ -70,13 +64,14 @@ def full_model(problem: Problem) -> Variables:
 
 def stopgap(problem: Problem) -> Variables:
     """Forward selection by least squares, with nothing to compile, for when time ran out too soon."""
-    train, group_index, n = problem.data.splits[0], problem.design.group_index, problem.n[0]
-    price = problem.criterion.per_column[0] + 2 * np.log(len(problem.widths)) * (problem.name == "ebic")
+    train, group_index, n = problem.data.splits[0], problem.design.group_index, problem.data.n[0]
+    price = problem.criterion.price + 2 * np.log(len(problem.data.widths)) * problem.criterion.extended
     gradient, variance, unexplained = train.xy.copy(), train.diagonal.copy(), 1.0
     basis, deadline = np.zeros((0, len(gradient))), time.perf_counter() + HURRIED
-    subset = entering = forced_only(problem)
+    final_cost = partial(problem.model.final_cost, len(problem.design.y))
+    subset = entering = problem.data.included
     while True:
-        columns = problem.columns_of(entering)
+        columns = problem.data.columns_of(entering)
         cross = train.cross(columns) - basis[:, columns].T @ basis
         root = whiten(cross[:, columns]).T
         rows, along = root @ cross, root @ gradient[columns]
@@ -86,16 +81,18 @@ def stopgap(problem: Problem) -> Variables:
         shares = np.where(variance > REDUNDANT, gradient**2 / np.maximum(variance, REDUNDANT), -np.inf)
         profits = (
             n * np.bincount(group_index, shares[: len(group_index)]) / max(unexplained, 1e-9)
-            - price * problem.widths
+            - price * problem.data.widths
         )
-        profits[~problem.free | (problem.width(subset) + problem.widths > problem.most_columns)] = -np.inf
-        if len(subset) >= problem.smallest:
-            dearer = refit_seconds(problem, problem.width(subset) + problem.widths) - refit_seconds(
-                problem, 0
-            )
-            profits[dearer > 3 * HURRIED] = -np.inf
+        limits = problem.constraints
+        profits[
+            ~limits.allowed_moves(problem.masks([subset])[0], np.array([limits.nothing]))[0, : len(profits)]
+        ] = -np.inf
+        if len(subset) >= problem.limits.smallest:
+            profits[
+                final_cost(problem.data.width(subset) + problem.data.widths) - final_cost(0) > 3 * HURRIED
+            ] = -np.inf
         entering = (int(profits.argmax()),)
-        wanted = profits.max() > 0 and len(subset) < problem.largest and time.perf_counter() < deadline
-        if profits.max() == -np.inf or not (wanted or len(subset) < problem.smallest):
+        wanted = profits.max() > 0 and time.perf_counter() < deadline
+        if profits.max() == -np.inf or not (wanted or len(subset) < problem.limits.smallest):
             return subset
         subset = tuple(sorted(subset + entering))

@@ -6,19 +6,19 @@ variables do not pay their penalty, and the capped best is small.
 """
 
 import math
-from collections.abc import Generator
 from dataclasses import replace
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
+from jaxsel.plans.auto import search
 from jaxsel.plans.bonferroni import Candidate, beyond_chance, candidates
-from jaxsel.plans.stages import Search, empty_archive, untargeted
+from jaxsel.plans.stages import Search, empty_archive
 from jaxsel.problem.problem import Problem
 from jaxsel.problem.subsets import neighbourhood_of
 from jaxsel.runtime.archive import Archive
-from jaxsel.runtime.driver import Stage, Task
+from jaxsel.runtime.stages import Answer, Plan
 from jaxsel.search.base import Method
 from jaxsel.search.tabu import Tabu
 
@@ -26,40 +26,39 @@ FALSE_ALARM = 0.01
 PROBE = Tabu(agreement=3, patience=60)
 
 
-def widen(
-    problem: Problem, method: Method, found: Archive, search: Search, unchecked: Search
-) -> Generator[Stage | Task, None, Problem]:
-    """Raise the cap for as long as a larger subset beats chance, and return the problem with the last cap."""
+def widen(method: Method, problem: Problem, found: Archive, checked: Search) -> Plan[Answer]:
+    """Raise the cap for as long as a larger subset beats chance."""
+    data = problem.data
     while problem.cap is not None and found.scores and not found.cut_short:
-        reach = min(int(problem.n[0] / 2), max(3 * problem.cap + 8, problem.cap + int(problem.widths.max())))
-        if reach <= problem.cap or problem.cap >= problem.usable_columns or not _promising(problem, found):
+        reach = min(int(data.n[0] / 2), max(3 * problem.cap + 8, problem.cap + int(data.widths.max())))
+        if reach <= problem.cap or problem.cap >= data.usable_columns or not _promising(problem, found):
             break
-        wider = problem.but(cap=reach)
+        wider = replace(problem, cap=reach)
         (best,) = candidates(wider, [found.best])
-        probe = empty_archive(problem)
-        yield from unchecked(_by_surprise(wider, best), PROBE, found.best, probe)
-        found.evaluations += probe.evaluations
-        larger = [subset for subset in probe.by_size().values() if problem.width(subset) > problem.cap]
-        accepted = beyond_chance(wider, best, candidates(wider, larger), FALSE_ALARM)
-        if probe.cut_short:
-            found.stopped = probe.stopped
-        if accepted is best:
+        probe = empty_archive(problem, f"the chance of gaining on {found.best}")
+        probe = yield from search(PROBE, _by_chance(wider, best), found.best, probe)
+        found = replace(found, evaluations=found.evaluations + probe.evaluations)
+        found = found.ending(probe.stopped) if probe.cut_short else found
+        larger = [subset for subset in probe.by_size().values() if data.width(subset) > problem.cap]
+        if (accepted := beyond_chance(wider, best, candidates(wider, larger), FALSE_ALARM)) is best:
             break
-        problem = problem.but(cap=accepted.columns)
-        if method.climbs:
-            found.add({accepted.variables: accepted.score})
+        problem = replace(problem, cap=accepted.columns)
+        found = found.adding({accepted.variables: accepted.score}) if method.climbs else found
         if not probe.cut_short:
-            yield from search(problem, method, accepted.variables, found)
-    return problem
+            found = yield from checked(method, problem, accepted.variables, found)
+    return Answer(problem, found)
 
 
 def _promising(problem: Problem, found: Archive) -> bool:
     """Whether to look past the cap. Where that is dear, it takes a sign of more signal."""
     assert problem.cap is not None
-    size, free, n = len(found.best), int(problem.free.sum()), problem.n[0]
-    columns = problem.width(found.best)
-    near = columns >= 0.6 * problem.cap or columns + problem.widths[problem.free].max(initial=0) > problem.cap
-    if problem.design.model == "logistic":
+    size, free, n = len(found.best), int(problem.data.free.sum()), problem.data.n[0]
+    columns = problem.data.width(found.best)
+    near = (
+        columns >= 0.6 * problem.cap
+        or columns + problem.data.widths[problem.data.free].max(initial=0) > problem.cap
+    )
+    if not problem.model.logarithmic:
         # A deviance is never negative, so past some size the penalty alone loses.
         return near and math.log(n) * (problem.cap + 2) <= found.score
     if near or (problem.cap <= 24 and free <= 10 * n):
@@ -71,9 +70,10 @@ def _promising(problem: Problem, found: Archive) -> bool:
     return bool((gains > NormalDist().inv_cdf(min(5 / free, 0.25)) ** 2).sum() > 30)
 
 
-def _by_surprise(problem: Problem, best: Candidate) -> Problem:
-    """The problem under about twice the log of the chance in `luck`, by which noise gains nothing."""
-    changes: dict[str, Any] = {"per_column": np.full(len(problem.n), 2.5)}
-    if (criterion := problem.criterion).logarithmic:
+def _by_chance(problem: Problem, best: Candidate) -> Problem:
+    """With about twice the log of the Bonferroni bound as the score, by which noise gains nothing."""
+    criterion = problem.criterion
+    changes: dict[str, Any] = {"per_parameter": np.full(len(problem.data.n), 2.5)}
+    if problem.model.logarithmic:
         changes |= {"unit": best.loss * criterion.unit / criterion.unit[0], "spent": np.ones(())}
-    return untargeted(problem).but(criterion=replace(criterion, **changes))
+    return replace(problem, criterion=replace(criterion, **changes))

@@ -1,15 +1,14 @@
 """Columns that differ, but too slightly for a Gram matrix in float64 to fit them together."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxsel.data.design import Name
+from jaxsel.data.design import Name, Variables
 from jaxsel.data.names import listing
 from jaxsel.kernels.elimination import REDUNDANT, null_space, whiten
 from jaxsel.kernels.splits import gram_of
 from jaxsel.problem.problem import Problem
-from jaxsel.runtime.archive import Variables
 
 ROUNDING = 1e-19
 """The share of a column's variance that an exact dependency may seem to leave."""
@@ -22,37 +21,33 @@ class Collinear(NamedTuple):
     """Whether what tells them apart bears on the target, so that a subset of them all might be best."""
 
 
-def too_collinear(problem: Problem, subset: Variables) -> Collinear:
+def too_collinear(problem: Problem, subset: Variables, slopes: Any) -> Collinear:
     """Among all the numeric variables, or where they outnumber the rows, beside the subset."""
     design, data, train = problem.design, problem.data, problem.data.splits[0]
-    variables, last = np.flatnonzero(problem.forced | problem.free), problem.memo.get("neighbourhood")
+    variables = data.usable
     if train.gram is None or len(variables) >= train.n - 1 or len(variables) >= len(design.y) - 1:
-        variances = (
-            np.ones(len(design.group_index))
-            if last is None
-            else last.slopes.variance[: len(design.group_index)]
-        )
+        variances = np.ones(len(design.source)) if slopes is None else slopes.variance[: len(design.source)]
         spanned = np.unique(design.group_index[variances < REDUNDANT])
-        suspects = np.setdiff1d(spanned[problem.free[spanned]], subset)[:MOST_SUSPECTS]
+        suspects = np.setdiff1d(spanned[data.free[spanned]], subset)[:MOST_SUSPECTS]
         variables = np.append(np.array(subset, int), suspects)
-    numeric = (column for column in problem.columns_of(variables).tolist() if column not in design.levels)
+    numeric = (column for column in data.columns_of(variables).tolist() if column not in design.levels)
     columns, weights = np.fromiter(numeric, int), design.weights * ~design.validation / train.n
     if not design.groups:
         # A variable's first column is not rotated, and only a group has more numeric columns than that.
         gram = gram_of(train, columns)
     else:
-        blocks = ((rows, block * data.scale[columns]) for rows, block in data.centred(design.x, columns))
+        blocks = ((rows, block * data.scale[columns]) for rows, block in data.centred(columns))
         gram = sum((block.T * weights[rows] @ block for rows, block in blocks), np.zeros((len(columns),) * 2))
-    null = null_space(gram, problem.aliased)[:, :MOST_SUSPECTS]
+    null = null_space(gram, data.aliased)[:, :MOST_SUSPECTS]
     if not null.size:
         return Collinear()
 
     # From the rows, where these residuals keep the digits that their squares lose.
-    weighted_y, slopes = (
+    weighted_y, scaled = (
         weights * (design.y - data.y_centre) / data.y_deviation,
         null * data.scale[columns, None],
     )
-    passes = [(block @ slopes, weighted_y[rows] @ block) for rows, block in data.centred(design.x, columns)]
+    passes = [(block @ scaled, weighted_y[rows] @ block) for rows, block in data.centred(columns)]
     residuals, xy = np.concatenate([split for split, _ in passes]), sum(split for _, split in passes)
     residuals -= weights @ residuals
     variances = weights @ residuals**2
@@ -61,7 +56,7 @@ def too_collinear(problem: Problem, subset: Variables) -> Collinear:
     gains = train.n * (weighted_y @ residuals[:, near]) ** 2 / variances[near] / unexplained
     involved = columns[(np.abs(null[:, near]) > 1e-3).any(axis=1)]
     names = [design.inputs[position] for position in sorted(design.source[involved].tolist())]
-    if matters := bool((gains > problem.criterion.per_column[0]).any()):
+    if matters := bool((gains > problem.criterion.price).any()):
         _refuse_wild_row(design.x[np.ix_(weights > 0, involved)].astype(np.float64), names)
     return Collinear(tuple(names), matters)
 

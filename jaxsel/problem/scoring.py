@@ -9,11 +9,12 @@ from jaxtyping import Array, Bool
 
 from jaxsel.machine.devices import computing_on, cores, find_devices
 from jaxsel.machine.programs import compiled
-from jaxsel.objective.constraints import Masks
-from jaxsel.objective.objective import Objective, Scores
+from jaxsel.objective.constraints import MOST_FITTED, Masks
+from jaxsel.objective.evaluation import Scores
+from jaxsel.objective.objective import Objective
 from jaxsel.options import check_seed
 from jaxsel.problem.job import Job
-from jaxsel.problem.problem import MOST_FITTED, Problem, slots_holding
+from jaxsel.problem.problem import Problem, slots_holding
 
 
 def score(X: Any, y: Any, masks: Any, *, seed: int = 0, device: Any = None, **options: Any) -> np.ndarray:
@@ -41,7 +42,7 @@ def make_objective(X: Any, y: Any, *, seed: int = 0, device: Any = None, **optio
 
 @compiled
 def _values(objective: Objective, masks: Masks, wanted: Bool[Array, " members"]) -> Scores:
-    return objective.evaluate_all(masks, wanted & objective.feasible(masks)).value
+    return objective.evaluate_all(masks, wanted & objective.constraints.feasible(masks)).value
 
 
 def score_masks(problem: Problem, masks: Any) -> np.ndarray:
@@ -55,20 +56,16 @@ def score_masks(problem: Problem, masks: Any) -> np.ndarray:
         raise ValueError("masks must hold only true and false, or 1 and 0")
     chosen, whole = _by_variable(problem, np.atleast_2d(masks).astype(bool, copy=False))
     widest = int(
-        (chosen @ problem.widths if problem.grouped else np.count_nonzero(chosen, axis=1)).max(initial=0)
+        (chosen @ problem.data.widths if problem.data.grouped else np.count_nonzero(chosen, axis=1)).max(
+            initial=0
+        )
     )
     if min(widest, len(problem.design.y) - 1) > MOST_FITTED:
         raise ValueError(f"a mask has {widest:,} fitted columns, and the limit is {MOST_FITTED:,}")
     objective = problem.objective(slots_holding(min(widest, problem.most_columns)))
     # One batch size, so that any number of masks shares a compilation.
-    seconds = 20.0 if objective.accelerated else 2e-3
-    batch = 2 ** int(
-        np.clip(
-            np.log2(seconds / objective.fit_cost),
-            4,
-            np.log2(2**26 / objective.slots / len(objective.free) + 1),
-        )
-    )
+    most = np.log2(2**26 / objective.slots / len(objective.free) + 1)
+    batch = 2 ** int(np.clip(np.log2(problem.tuning.scoring_seconds / objective.fit_cost), 4, most))
 
     def score_batch(at: int) -> np.ndarray:
         some = chosen[at : at + batch]
@@ -88,9 +85,9 @@ def score_masks(problem: Problem, masks: Any) -> np.ndarray:
 def _by_variable(problem: Problem, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The masks over variables, and whether each holds only candidates and only whole groups."""
     design = problem.design
-    if not problem.grouped and len(design.source) == len(design.inputs):
+    if not problem.data.grouped and len(design.source) == len(design.inputs):
         return masks, np.ones(len(masks), bool)
-    chosen = masks[:, design.source[np.searchsorted(design.group_index, np.arange(len(problem.widths)))]]
+    chosen = masks[:, design.source[np.searchsorted(design.group_index, np.arange(len(problem.data.widths)))]]
     implied = np.zeros_like(masks)
     implied[:, design.source] = chosen[:, design.group_index]
     return chosen, (implied == masks).all(axis=1)

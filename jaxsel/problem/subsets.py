@@ -10,11 +10,13 @@ import numpy as np
 from jaxtyping import Array
 
 from jaxsel.arrays import unstack
+from jaxsel.data.design import Variables
 from jaxsel.machine.programs import compiled
 from jaxsel.objective.constraints import Mask, Masks
-from jaxsel.objective.objective import Evaluation, Objective
-from jaxsel.problem.problem import Problem
-from jaxsel.runtime.archive import Variables
+from jaxsel.objective.evaluation import Evaluation
+from jaxsel.objective.neighbourhood import neighbourhood_from
+from jaxsel.objective.objective import Objective
+from jaxsel.problem.problem import Problem, as_masks, remembered
 
 BATCH = 16
 
@@ -27,7 +29,7 @@ def _evaluate(objective: Objective, masks: Masks, wanted: Array, warm: Array) ->
 
 @compiled
 def _neighbourhood(objective: Objective, mask: Mask, own: Evaluation | None) -> tuple:
-    neighbourhood = objective.neighbourhood_of(mask, objective.evaluate(mask) if own is None else own)
+    neighbourhood = neighbourhood_from(objective, mask, objective.evaluate(mask) if own is None else own)
     return neighbourhood.own, neighbourhood.leaving, neighbourhood.scores, neighbourhood.slopes
 
 
@@ -46,8 +48,10 @@ class HostNeighbourhood:
     leaving: np.ndarray
     scores: np.ndarray
     slopes: Any
+    allowed: np.ndarray
+    """Marks the moves that keep to the constraints."""
     outcomes: dict[Variables, Outcome] = field(default_factory=dict)
-    """Of the neighbours that have been fitted."""
+    """A cache of the neighbours that have been fitted."""
 
     def neighbour(self, row: int, entering: int) -> Variables:
         return tuple(sorted({*self.subset, entering} - {int(self.leaving[row]), self.scores.shape[1] - 1}))
@@ -57,7 +61,7 @@ class HostNeighbourhood:
         by_slots: dict[int, list[Variables]] = {}
         least = objective_for(problem, [self.subset]).slots
         for subset in dict.fromkeys(subset for subset in subsets if subset not in self.outcomes):
-            columns = problem.width(subset)
+            columns = problem.data.width(subset)
             by_slots.setdefault(least if columns < least else problem.slots_for(columns), []).append(subset)
         for slots, some in by_slots.items():
             warm = warm_coefficients(problem, self.subset, self.own)
@@ -67,46 +71,38 @@ class HostNeighbourhood:
                     self.outcomes[subset] = Outcome(float(fit.score), float(fit.value), float(fit.loss))
         return {subset: self.outcomes[subset] for subset in subsets}
 
+    def best_moves(self, count: int, among: Any = True) -> list[tuple[int, int]]:
+        """The cells of the allowed moves that score best, in no order."""
+        scores = np.where(self.allowed & among, self.scores, np.inf).ravel()
+        cells = (
+            np.argpartition(scores, min(count, len(scores) - 1))[:count] if count > 1 else [scores.argmin()]
+        )
+        return [divmod(int(at), self.scores.shape[1]) for at in cells if scores[at] < np.inf]
+
     def drop_rows(self, problem: Problem) -> dict[int, int]:
         """The row of the grid in which each variable that is free to leave does so."""
         rows = reversed(list(enumerate(self.leaving.tolist())))
-        return {v: row for row, v in rows if v != self.scores.shape[1] - 1 and problem.free[v]}
-
-    def within_limits(self, problem: Problem) -> np.ndarray:
-        """The grid, with infinity for the moves that would break the limits on size."""
-        scores = self.scores.copy()
-        if len(self.subset) >= problem.largest:
-            scores[-1] = np.inf
-        if len(self.subset) <= problem.smallest:
-            scores[:, -1] = np.inf
-        return scores
+        return {v: row for row, v in rows if v != self.scores.shape[1] - 1 and problem.data.free[v]}
 
 
 def objective_for(problem: Problem, subsets: Sequence[Variables]) -> Objective:
-    return problem.objective(problem.slots_for(max(map(problem.width, subsets), default=0)))
-
-
-def as_masks(objective: Objective, subsets: Sequence[Sequence[int]], count: int) -> np.ndarray:
-    masks = np.zeros((count, len(objective.free)), bool)
-    for mask, subset in zip(masks, subsets, strict=False):
-        mask[list(subset)] = True
-    return masks
+    return problem.objective(problem.slots_for(max(map(problem.data.width, subsets), default=0)))
 
 
 def warm_coefficients(problem: Problem, subset: Variables, fit: Any) -> np.ndarray:
-    """What `Measured.warm` holds in a search."""
-    warm, columns = np.zeros(objective_for(problem, [subset]).warm_length), problem.columns_of(subset)
+    """What `Evaluation.warm` holds in a search."""
+    warm, columns = np.zeros(objective_for(problem, [subset]).warm_length), problem.data.columns_of(subset)
     if len(warm) and np.isfinite(fit.score) and not fit.fitted.degenerate:
         warm[columns], warm[-1] = fit.fitted.coef[: len(columns)], fit.fitted.coef[-1]
     return warm
 
 
 def evaluate(objective: Objective, subsets: Sequence[Variables], warm: np.ndarray | None = None) -> list[Any]:
-    """Each subset's `Measured`, in NumPy and without its warm start."""
+    """Each subset's `Evaluation`, in NumPy and without its warm start."""
     warm, fits = np.zeros(objective.warm_length) if warm is None else warm, []
     for at in range(0, len(subsets), BATCH):
         some = subsets[at : at + BATCH]
-        masks, wanted = as_masks(objective, some, BATCH), np.arange(BATCH) < len(some)
+        masks, wanted = as_masks(some, BATCH, len(objective.free)), np.arange(BATCH) < len(some)
         fits += unstack(_evaluate(objective, masks, wanted, warm), len(some))
     return fits
 
@@ -119,13 +115,13 @@ def scores_of(
     return {subset: float(fit.score) for subset, fit in zip(subsets, fits, strict=True) if fit.score < np.inf}
 
 
+@remembered
 def neighbourhood_of(problem: Problem, subset: Variables) -> HostNeighbourhood:
-    """A subset's neighbourhood among all the variables. On a wide table this is a pass over it."""
-    last: HostNeighbourhood | None = problem.memo.get("neighbourhood")
-    if last is None or last.subset != subset:
-        objective = objective_for(problem, [subset])
-        # Where neighbours must be refitted anyway, that program fits this subset too: one less to compile.
-        own = None if objective.closed_form else evaluate(objective, [subset])[0]
-        neighbourhood = jax.device_get(_neighbourhood(objective, as_masks(objective, [subset], 1)[0], own))
-        last = problem.memo["neighbourhood"] = HostNeighbourhood(subset, *neighbourhood)
-    return last
+    """Among all the variables. On a wide table this is a pass over it."""
+    objective, (mask,) = objective_for(problem, [subset]), problem.masks([subset])
+    # Where neighbours must be refitted anyway, that program fits this subset too: one less to compile.
+    own = None if objective.closed_form else evaluate(objective, [subset])[0]
+    own, leaving, scores, slopes = jax.device_get(_neighbourhood(objective, mask, own))
+    return HostNeighbourhood(
+        subset, own, leaving, scores, slopes, problem.constraints.allowed_moves(mask, leaving)
+    )

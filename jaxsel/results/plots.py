@@ -14,13 +14,13 @@ import pandas as pd
 
 from jaxsel.data.names import counted
 from jaxsel.io.writing import PathLike, write_atomically
-from jaxsel.results.printout import INFORMATION_CRITERIA, column_label, criterion_label, score_label, visible
+from jaxsel.objective.catalogue import TIED_AS_REPORTED, entry, is_information
+from jaxsel.results.fields import Fields, Subset
+from jaxsel.results.printout import column_label, criterion_label, score_label, visible
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-    from jaxsel.results.selection import Selection, Subset
 
 FORMATS = ("png", "svg", "pdf", "eps", "jpg", "jpeg", "tif", "tiff", "webp")
 MAX_ROWS = 70
@@ -42,7 +42,7 @@ def check_path(path: PathLike) -> str:
     return kind
 
 
-def plot_selection(result: Selection, path: PathLike | None = None) -> Figure:
+def plot_selection(result: Fields, path: PathLike | None = None) -> Figure:
     """The best score by size, the variables that the best models share, and convergence."""
     models = result.ranking[:MAX_MODELS]
     names, membership = _membership(models)
@@ -61,7 +61,7 @@ def plot_selection(result: Selection, path: PathLike | None = None) -> Figure:
     if names:
         _draw_grid(side, 0.75 * membership, names)
         deltas = result.top["delta"][: len(models)]
-        if result.criterion in INFORMATION_CRITERIA:
+        if is_information(result.criterion):
             side.set_xticks(deltas.index + 0.5, [f"{delta:.1f}" for delta in deltas], fontsize=8)
         else:
             side.set_xticks(deltas.index + 0.5, [f"{delta:.3g}" for delta in deltas], fontsize=8, rotation=45)
@@ -136,7 +136,7 @@ def _say(axes: Axes, message: str) -> None:
     axes.set(xticks=[], yticks=[])
 
 
-def _draw_sizes(axes: Axes, result: Selection) -> None:
+def _draw_sizes(axes: Axes, result: Fields) -> None:
     from matplotlib.ticker import MaxNLocator
 
     seen = result.by_size[np.isfinite(result.by_size["score"])]
@@ -147,9 +147,9 @@ def _draw_sizes(axes: Axes, result: Selection) -> None:
     # The first variables gain so much that on their scale the sizes near the best would look alike.
     distances = (seen["score"] - result.score).abs()
     nearest = distances.nsmallest(min(6, len(distances) // 2 + 2))
-    reach = max([20.0 if result.criterion in INFORMATION_CRITERIA else 0.0, *nearest])
+    reach = max([20.0 if is_information(result.criterion) else 0.0, *nearest])
     if 0 < 2 * reach < distances.max():
-        worse = -1 if result.criterion == "accuracy" else 1
+        worse = entry(result.criterion).sign
         axes.set_ylim(*sorted([result.score - 0.08 * worse * reach, result.score + 1.1 * worse * reach]))
         beyond = seen["size"][distances > 1.1 * reach]
         edge, arrow = (0.985, "^") if worse > 0 else (0.015, "v")
@@ -158,7 +158,7 @@ def _draw_sizes(axes: Axes, result: Selection) -> None:
     axes.legend(loc="best")
 
 
-def _draw_history(axes: Axes, result: Selection) -> None:
+def _draw_history(axes: Axes, result: Fields) -> None:
     steps = result.history[np.isfinite(result.history["score"])]
     effort = np.maximum([*steps["evaluations"], result.evaluations], 1)
     scores = [*steps["score"], result.score]
@@ -216,11 +216,11 @@ def _draw_runs(distance: Axes, success: Axes, histories: pd.DataFrame, criterion
         for axes in (distance, success):
             _say(axes, "No run has a score")
         return
-    best = histories["score"].max() if criterion == "accuracy" else histories["score"].min()
+    best = histories["score"].max() if entry(criterion).sign < 0 else histories["score"].min()
     gaps = (histories["score"] - best).abs()
-    # Scores this close are tied, as they are in a search.
     runs = histories.assign(
-        gap=gaps.where(gaps > 1e-10 * abs(best), 0), evaluations=histories["evaluations"].clip(lower=1)
+        gap=gaps.where(gaps > TIED_AS_REPORTED * abs(best), 0),
+        evaluations=histories["evaluations"].clip(lower=1),
     )
     least, most = runs["evaluations"].min(), 1.3 * runs["evaluations"].max()
     grid = np.geomspace(least, most, 200)
@@ -240,7 +240,7 @@ def _draw_runs(distance: Axes, success: Axes, histories: pd.DataFrame, criterion
     distance.set_yscale("symlog", linthresh=linear_part)
     distance.set_ylim(-0.15 * linear_part, 1.3 * widest)
     distance.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    name = INFORMATION_CRITERIA.get(criterion, visible(criterion, 24))
+    name = visible(entry(criterion).label or criterion, 24)
     distance.set_title(f"Distance from the best {name}, {score_label(best)}", **LITERAL)
     distance.set_ylabel("median and quartiles of the runs")
     success.set(title="Runs that have reached the best", ylim=(-0.03, 1.03))

@@ -1,34 +1,21 @@
 """A result in words and tables, for a terminal or a notebook."""
 
-from __future__ import annotations
-
 import html
 import math
 import textwrap
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from rich.cells import cell_len
+
+from jaxsel.data.design import Name
+from jaxsel.data.encoding import Input
 from jaxsel.data.names import counted
-
-if TYPE_CHECKING:
-    from jaxsel.data.design import Name
-    from jaxsel.data.encoding import Input
-    from jaxsel.results.selection import Role, Selection, Subset
-
-INFORMATION_CRITERIA = {"aic": "AIC", "aicc": "AICc", "bic": "BIC", "ebic": "EBIC"}
-MODELS = {"linear": "Linear model", "logistic": "Logistic model", "lda": "Linear discriminant"}
-LOSSES = {"linear": "RSS", "logistic": "deviance", "lda": "Wilks' lambda"}
-STOPS = {
-    "proven": "no better subset exists",
-    "starts agreed": "independent starts agreed",
-    "no improvement": "the best score no longer improved",
-    "finished": "the method had taken all its steps",
-    "time_limit": "the time limit was reached",
-    "stop_at": "the score asked for was reached",
-    "interrupted": "it was interrupted",
-}
+from jaxsel.models.catalogue import describe
+from jaxsel.objective.catalogue import entry, is_information
+from jaxsel.results.fields import Fields, Role, Subset
+from jaxsel.search.catalogue import REASONS
 
 WIDTH = 100
 NAME_WIDTH = 34
@@ -47,13 +34,13 @@ class Table(NamedTuple):
 Block = Table | list[str]
 
 
-def as_text(result: Selection, whole: bool = False) -> str:
+def as_text(result: Fields, whole: bool = False) -> str:
     """Plain text of about 100 columns, with no markup and no control characters. `whole` cuts no table."""
     blocks = (_table_lines(b) if isinstance(b, Table) else _wrapped(b) for b in _blocks(result, whole))
     return "\n\n".join("\n".join(lines) for lines in blocks)
 
 
-def as_html(result: Selection) -> str:
+def as_html(result: Fields) -> str:
     """The same content as `as_text`, with real tables."""
     parts = (
         _table_html(block) if isinstance(block, Table) else f"<p>{'<br/>'.join(map(_escaped, block))}</p>"
@@ -67,20 +54,15 @@ def visible(name: object, width: int | None = None) -> str:
     """A name with its control characters spelt out, and its middle cut if it is wider than `width`."""
     # Persian and Indic words need the two joiners, which Python counts as unprintable.
     text = "".join(c if c.isprintable() or c in "\xa0\u200c\u200d" else ascii(c)[1:-1] for c in str(name))
-    if width is None or _width(text) <= width:
+    if width is None or cell_len(text) <= width:
         return text
     cuts = (f"{text[: keep - keep // 2]}...{text[len(text) - keep // 2 :]}" for keep in range(width, -1, -1))
-    return next(cut for cut in cuts if _width(cut) <= width)
+    return next(cut for cut in cuts if cell_len(cut) <= width)
 
 
-def criterion_label(result: Selection) -> str:
-    if result.criterion == "loss":
-        label = LOSSES[result.model]
-    else:
-        label = INFORMATION_CRITERIA.get(result.criterion, visible(result.criterion))
-    if result.n_validation and result.criterion in INFORMATION_CRITERIA:
-        return f"weighted {label}"
-    return label
+def criterion_label(result: Fields) -> str:
+    label = visible(entry(result.criterion).label or describe(result.model).loss)
+    return f"weighted {label}" if result.n_validation and is_information(result.criterion) else label
 
 
 def score_label(score: float) -> str:
@@ -96,7 +78,7 @@ def _amount(count: float) -> str:
     return f"{count:,.0f}" if count == round(count) or count >= 1e5 else f"{count:,.6g}"
 
 
-def _blocks(result: Selection, whole: bool) -> list[Block]:
+def _blocks(result: Fields, whole: bool) -> list[Block]:
     blocks: list[Block] = [_headline(result), _variables(result, whole)]
     if len(result.ranking) > 1:
         blocks.append(_rivals(result, len(result.ranking) if whole else MAX_MODELS))
@@ -106,7 +88,7 @@ def _blocks(result: Selection, whole: bool) -> list[Block]:
     return blocks
 
 
-def _headline(result: Selection) -> list[str]:
+def _headline(result: Fields) -> list[str]:
     outcome = visible(result.target, NAME_WIDTH)
     if result.classes is not None:
         other, positive = (visible(label, NAME_WIDTH) for label in result.classes)
@@ -121,11 +103,11 @@ def _headline(result: Selection) -> list[str]:
     fit = f"n = {_amount(result.n)}"
     if result.n_validation:
         fit += f" ({_amount(training)} training, {_amount(result.n_validation)} validation)"
-    fit += f"; {part}{LOSSES[result.model]} {result.loss:.6g}"
+    fit += f"; {part}{describe(result.model).loss} {result.loss:.6g}"
     if result.explained is not None:
         fit += f", R-squared {result.explained:z.4f}"
     lines = [
-        f"{MODELS[result.model]} for {outcome}: {chosen}",
+        f"{visible(describe(result.model).title)} for {outcome}: {chosen}",
         f"{criterion_label(result)} {score_label(result.score)} ({proof})",
         fit,
     ]
@@ -143,9 +125,11 @@ def _tally(hits: float, rows: float, kind: str, baseline: float | None, auc: flo
     return line + ("" if auc is None else f"; AUC {auc:.3f}")
 
 
-def _variables(result: Selection, whole: bool) -> Table:
+def _variables(result: Fields, whole: bool) -> Table:
+    ratio = describe(result.model).ratio
+
     def numbers(value: float) -> list[str]:
-        return [f"{value:z.6g}", "" if result.classes is None else _odds_ratio(value)]
+        return [f"{value:z.6g}", _ratio(value) if ratio else ""]
 
     roles, encoding = {role.variable: role for role in result.roles}, result.encoding
     terms: list[list[tuple[int, float]]] = [[] for _ in encoding.inputs]
@@ -177,7 +161,7 @@ def _variables(result: Selection, whole: bool) -> Table:
         [f"{visible(name, NAME_WIDTH - 8)} (group)", "", "", *_costs(roles[name], result)] for name in roles
     ]
 
-    header = ["variable", "coefficient", "odds ratio", "cost to drop", "best stand-in", "cost to swap"]
+    header = ["variable", "coefficient", ratio, "cost to drop", "best stand-in", "cost to swap"]
     used = [i for i in range(len(header)) if any(row[i] for row in rows)]
     align = "".join("<>>><>"[i] for i in used)
     return Table([header[i] for i in used], align, [[row[i] for i in used] for row in rows])
@@ -186,11 +170,11 @@ def _variables(result: Selection, whole: bool) -> Table:
 def _labels(source: Input, codes: list[int]) -> list[str]:
     """With their variable's name, unless that would cut one short."""
     labels = [source.label(code) for code in codes]
-    prefix = f"{source.name} " if any(_width(label) > NAME_WIDTH - 2 for label in labels) else ""
+    prefix = f"{source.name} " if any(cell_len(label) > NAME_WIDTH - 2 for label in labels) else ""
     return [f"  {visible(label.removeprefix(prefix), NAME_WIDTH - 2)}" for label in labels]
 
 
-def _odds_ratio(coefficient: float) -> str:
+def _ratio(coefficient: float) -> str:
     if abs(coefficient) > 700:
         return "inf" if coefficient > 0 else "0"
     # Per dollar or per gram, a ratio differs from 1 only in its later digits.
@@ -198,20 +182,20 @@ def _odds_ratio(coefficient: float) -> str:
     return f"{math.exp(coefficient):#.{digits}g}".rstrip(".")
 
 
-def _costs(role: Role, result: Selection) -> list[str]:
+def _costs(role: Role, result: Fields) -> list[str]:
     stand_in = "" if role.stand_in is None else column_label(role.stand_in, 20)
     return [_difference(role.drop_cost, result), stand_in, _difference(role.stand_in_cost, result)]
 
 
-def _difference(value: float, result: Selection) -> str:
+def _difference(value: float, result: Fields) -> str:
     if math.isnan(value):
         return ""
-    if result.criterion in INFORMATION_CRITERIA:
+    if is_information(result.criterion):
         return f"{value:z.2f}"
-    return f"{value:z.4f}" if result.criterion == "accuracy" else f"{value:z.5g}"
+    return f"{value:z.4f}" if entry(result.criterion).sign < 0 else f"{value:z.5g}"
 
 
-def _rivals(result: Selection, most: int) -> Table:
+def _rivals(result: Fields, most: int) -> Table:
     top = result.top
     weighted = ["weight"] if "weight" in top else []
     rows = [
@@ -248,14 +232,14 @@ def _listed(words: Sequence[str], separator: str, width: int) -> str:
     for count in range(min(len(words), width), 0, -1):
         rest = f" and {len(words) - count:,} more" if count < len(words) else ""
         text = separator.join(words[:count]) + rest
-        if _width(text) <= width or count == 1:
+        if cell_len(text) <= width or count == 1:
             return text
     return ""
 
 
-def _search(result: Selection) -> list[str]:
+def _search(result: Fields) -> list[str]:
     effort = f"{counted(result.evaluations, 'subset')} scored in {result.seconds:,.2f} s"
-    stop = f"Stopped because {STOPS.get(result.stopped, visible(result.stopped))}."
+    stop = f"Stopped because {dict(REASONS.values()).get(result.stopped, visible(result.stopped))}."
     if result.starts > 1:
         stop += f" {result.agreed:,} of {result.starts:,} starts ended at this score."
     return [
@@ -264,7 +248,7 @@ def _search(result: Selection) -> list[str]:
     ]
 
 
-def _remarks(result: Selection) -> list[str]:
+def _remarks(result: Fields) -> list[str]:
     by_reason = defaultdict(list)
     for name, reason in result.set_aside.items():
         by_reason[reason].append(name)
@@ -280,12 +264,6 @@ def _remarks(result: Selection) -> list[str]:
     return lines + [f"Note: {visible(note)}" for note in result.notes]
 
 
-def _width(text: str) -> int:
-    """The number of terminal cells that the text fills."""
-    spacing = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)
-
-
 def _wrapped(sentences: list[str]) -> list[str]:
     wrapper = textwrap.TextWrapper(WIDTH, subsequent_indent="  ", break_on_hyphens=False)
     return [line for sentence in sentences for line in wrapper.wrap(sentence)]
@@ -293,10 +271,10 @@ def _wrapped(sentences: list[str]) -> list[str]:
 
 def _table_lines(table: Table) -> list[str]:
     rows = [table.header, *table.rows]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 
     def padded(cell: str, side: str, width: int) -> str:
-        return f"{cell:{side}{width + len(cell) - _width(cell)}}"
+        return f"{cell:{side}{width + len(cell) - cell_len(cell)}}"
 
     return ["  " + "  ".join(map(padded, row, table.align, widths)).rstrip() for row in rows]
 

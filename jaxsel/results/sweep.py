@@ -13,6 +13,7 @@ import pandas as pd
 
 from jaxsel.data.design import Name
 from jaxsel.io.writing import PathLike
+from jaxsel.objective.catalogue import TIED_AS_REPORTED, entry
 from jaxsel.results import plots
 from jaxsel.results.printout import column_label, score_label, visible
 
@@ -73,7 +74,7 @@ class Sweep:
 
         The best is that of all runs, or of the same seed's where each seed drew its own rows.
         """
-        sign = -1 if self._criterion == "accuracy" else 1
+        sign = entry(self._criterion).sign
         lowest: dict[int | None, float] = {}
         for record in self.records:
             key = None if self.same_rows else record.seed
@@ -83,7 +84,7 @@ class Sweep:
             efforts = []
             for record in records:
                 best = lowest[None if self.same_rows else record.seed]
-                if sign * record.score - best <= 1e-9 * abs(best):
+                if sign * record.score - best <= TIED_AS_REPORTED * abs(best):
                     efforts.append(record.history[np.abs(record.history[:, 2] - record.score).argmin(), :2])
             evaluations, seconds = np.median(efforts, axis=0) if efforts else (np.nan, np.nan)
             scores = sign * np.array([record.score for record in records])

@@ -1,95 +1,84 @@
-"""Saving a search so that a rerun resumes it."""
+"""Saving a search so that a rerun resumes it, even under a release whose plans have other stages."""
 
-import hashlib
 import io
 import json
 import zipfile
-from dataclasses import fields
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from jaxsel.data.design import Design
+from jaxsel.arrays import under
+from jaxsel.data.design import Variables
 from jaxsel.io.writing import PathLike, write_atomically
-from jaxsel.kernels.splits import row_blocks
-from jaxsel.objective.criteria import Fit
-from jaxsel.options import Settings
 from jaxsel.runtime import formats
-from jaxsel.runtime.driver import Snapshot
-
-ALWAYS_HASHED = ("criterion", "size", "validation_weight", "priors", "top", "time_limit", "stop_at")
-"""Any other setting enters a fingerprint only where it is not at its default, so that a new option leaves
-stored fingerprints as they were. Its default must then stay what it was when the option was added."""
 
 
-def fingerprint(design: Design, settings: Settings, *others: Any) -> str:
-    """A digest of all that decides a result. A time limit does not: a rerun may have another."""
-    digest = hashlib.sha256()
-    for rows, _ in row_blocks(np.arange(len(design.y)), design.x.shape[1]):
-        for at in range(0, design.x.shape[1], 4096):
-            digest.update(np.ascontiguousarray(design.x[rows, at : at + 4096], "<f8").data)
-    for vector in (
-        design.y,
-        design.weights,
-        design.validation,
-        design.group_index,
-        design.forced,
-        design.barred,
-    ):
-        digest.update(np.ascontiguousarray(vector, "<f8").data)
-    criterion: Any = settings.criterion
-    if callable(criterion):
-        # A function has no stable name or text, so it is known by its values.
-        k = np.array([1.0, 2.0, 5.0, 13.0, 40.0])
-        values = criterion(
-            Fit._make((np.array([0.3, 0.9, 7.0, 400.0, 3e6]), np.float64(len(design.y)), k + 1, k))
-        )
-        criterion = [f"{value:.9g}" for value in np.ravel(values)]
-    options = {
-        field.name: getattr(settings, field.name)
-        for field in fields(settings)
-        if field.name in ALWAYS_HASHED or getattr(settings, field.name) != field.default
+class Live(NamedTuple):
+    """A stage that has not finished."""
+
+    archive: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A rerun goes through its own plan, and takes from here whatever has a key that it asks for."""
+
+    pool: frozenset[Variables] = frozenset()
+    """The best subsets so far. They are scored again, so they serve whatever else has changed."""
+    finished: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Each finished stage's archive, by key."""
+    live: dict[str, Live] = field(default_factory=dict)
+    """By topic."""
+    seconds: float = 0.0
+    notes: tuple[str, ...] = ()
+
+    def pooling(self, subsets: Iterable[Variables]) -> Self:
+        return replace(self, pool=self.pool.union(subsets))
+
+    def finishing(self, key: str, archive: dict[str, Any], topic: str = "") -> Self:
+        live = {other: stage for other, stage in self.live.items() if other != topic}
+        return replace(self, finished=self.finished | {key: archive}, live=live)
+
+
+def save(path: PathLike, saved: Checkpoint, identity: str, about: dict[str, Any]) -> None:
+    header = formats.header("checkpoint", identity) | about | vars(saved)
+    header["pool"], header["live"] = sorted(saved.pool), {t: stage.archive for t, stage in saved.live.items()}
+    arrays: dict[str, Any] = {
+        f"{at}/{name}": array
+        for at, stage in enumerate(saved.live.values())
+        for name, array in stage.arrays.items()
     }
-    options |= {"criterion": criterion, "time_limit": None}
-    words = [design.model, list(design.inputs), design.classes, options, *others]
-    digest.update(json.dumps(words, sort_keys=True, default=str).encode())
-    return digest.hexdigest()
-
-
-def save(path: PathLike, snapshot: Snapshot, identity: str, about: dict[str, Any]) -> None:
-    header = formats.header("checkpoint", identity) | about
-    header |= {"legs": snapshot.stages, "seconds": snapshot.seconds}
-    arrays: dict[str, Any] = {f"arr_{at}": array for at, array in enumerate(snapshot.arrays)}
-    if snapshot.inherited:
-        header["inherited"] = snapshot.inherited.stages
-        arrays |= {f"inherited_{at}": array for at, array in enumerate(snapshot.inherited.arrays)}
     buffer = io.BytesIO()
     np.savez(buffer, **arrays, header=np.frombuffer(json.dumps(header).encode(), np.uint8))
     write_atomically(path, buffer.getvalue())
 
 
-def load(path: PathLike, identity: str) -> Snapshot | None:
-    """The saved search, or None if there is none yet."""
+def load(path: PathLike, identity: str, convert: Callable[[Any, Any], Checkpoint]) -> Checkpoint:
+    """An empty one if there is no file yet. `convert` is given the header and arrays of an earlier format."""
     file, where = Path(path).expanduser(), repr(str(path))
     if not file.parent.is_dir():
         raise ValueError(f"the folder of the checkpoint {where} does not exist")
     if not file.exists():
-        return None
+        return Checkpoint()
     try:
-        with file.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
-            header = json.loads(archive["header"].tobytes())
-            arrays, inherited = _numbered(archive, "arr"), _numbered(archive, "inherited")
+        with file.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as members:
+            arrays = dict(members)
+        header = json.loads(arrays.pop("header").tobytes())
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise ValueError(f"{where} is cut short or is not a checkpoint; remove it to start afresh") from error
     formats.check_header(header, "checkpoint", identity, where)
-    earlier = header.get("inherited", [])
-    if formats.is_outdated(header):
-        return Snapshot([], [], header["seconds"], Snapshot(earlier + header["legs"], arrays, 0))
-    return Snapshot(
-        header["legs"], arrays, header["seconds"], Snapshot(earlier, inherited, 0) if earlier else None
+    if header["format"] < formats.FORMATS["checkpoint"]:
+        return convert(header, arrays)
+    saved = Checkpoint(seconds=header["seconds"], notes=tuple(header["notes"])).pooling(
+        map(tuple, header["pool"])
     )
-
-
-def _numbered(archive: Any, stem: str) -> list[np.ndarray]:
-    return [archive[f"{stem}_{at}"] for at in range(sum(name.startswith(stem) for name in archive.files))]
+    if formats.is_outdated(header):
+        return saved
+    live = {
+        t: Live(archive, under(f"{at}/", arrays)) for at, (t, archive) in enumerate(header["live"].items())
+    }
+    return replace(saved, finished=header["finished"], live=live)

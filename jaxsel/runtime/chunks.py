@@ -6,19 +6,22 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from jaxsel.arrays import by_name, from_names, under
 from jaxsel.machine.programs import compiled
 from jaxsel.objective.constraints import Mask
 from jaxsel.objective.objective import Objective
-from jaxsel.search.base import Method, Progress, Stop
+from jaxsel.search.base import Method
+from jaxsel.search.catalogue import Stop
+from jaxsel.search.stopping import Limits, Progress
 
 
 class Carry(NamedTuple):
     state: Any
     progress: Progress
-    best_columns: Int[Array, ""]
     stop: Int[Array, ""]
     cutoff: Float[Array, " slots"]
 
@@ -27,12 +30,9 @@ class Controls(NamedTuple):
     """What the host tells a chunk."""
 
     words: Any
-    """Two 32-bit words that seed the leg."""
+    """Two 32-bit words that seed the stage."""
     steps: Any
-    target: Any
-    """A score that is good enough."""
-    column_limit: Any
-    """A count of columns past which the best subset needs more slots."""
+    limits: Limits
 
 
 class Reports(NamedTuple):
@@ -44,23 +44,40 @@ class Reports(NamedTuple):
 
 def chunk_length(objective: Objective) -> int:
     """Short where the stacked reports are large, or where steps after the last cannot be skipped."""
-    if objective.accelerated:
-        return 8 if objective.closed_form else 2
-    return 32 if len(objective.free) <= 1024 else 4
+    tuning = objective.tuning
+    return (tuning.chunk_steps if len(objective.free) <= 1024 else tuning.wide_chunk_steps).of(
+        objective.closed_form
+    )
 
 
 def _key(words: Array, step: Array | int) -> PRNGKeyArray:
-    """One key for each step of a leg, so that a result does not depend on where chunks end."""
+    """One key for each step of a stage, so that a result does not depend on where chunks end."""
     return jax.random.wrap_key_data(words + jnp.array([0, step]).astype(jnp.uint32), impl="threefry2x32")
 
 
 @compiled
 def begin(method: Method, objective: Objective, words: Array, start: Mask) -> Carry:
     zero = jnp.zeros((), jnp.int32)
-    progress = Progress(zero, jnp.full((), jnp.inf, jnp.float64), zero, zero, zero)
-    carry = Carry(method.init(objective, _key(words, 0), start), progress, zero, zero, objective.cutoff)
+    progress = Progress(zero, jnp.full((), jnp.inf, jnp.float64), zero, zero, zero, zero)
+    carry = Carry(method.init(objective, _key(words, 0), start), progress, zero, objective.cutoff)
     # A weak type would turn strong in the first chunk, and the second would compile again.
     return jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), carry)
+
+
+def arrays_of(method: Method, carry: Carry) -> dict[str, np.ndarray]:
+    """For a checkpoint."""
+    carry = jax.device_get(carry)
+    state = {f"state.{name}": array for name, array in method.save(carry.state).items()}
+    return state | by_name({"progress": carry.progress, "cutoff": carry.cutoff})
+
+
+def resumed(method: Method, fresh: Carry, arrays: dict[str, np.ndarray]) -> Carry | None:
+    """None if the saved state does not fit. A counter or a cutoff that it lacks keeps its first value."""
+    if (state := method.restore(fresh.state, under("state.", arrays))) is None:
+        return None
+    progress = from_names(fresh.progress, by_name(fresh.progress) | under("progress.", arrays))
+    cutoff: Any = np.append(arrays["cutoff"], fresh.cutoff)[: len(fresh.cutoff)]
+    return progress and Carry(state, progress, fresh.stop, cutoff)
 
 
 @jax.jit
@@ -77,19 +94,18 @@ def _step(method: Method, objective: Objective, controls: Controls, carry: Carry
         stall=jnp.where(improved, 0, old.stall + 1),
         starts=old.starts + jnp.isfinite(ended).sum(dtype=jnp.int32),
         agreed=jnp.where(improved, 0, old.agreed) + agreeing,
+        columns=jnp.where(
+            improved, objective.constraints.columns(report.masks[report.scores.argmin()]), old.columns
+        ),
     )
-    columns = jnp.where(improved, objective.columns(report.masks[report.scores.argmin()]), carry.best_columns)
-    stop = method.stop(objective, state, progress)
-    # A random start may be large too, but it does not stay the best for two steps.
-    stop = jnp.where((columns > controls.column_limit) & (progress.stall >= 2), Stop.OUT_OF_SLOTS, stop)
-    stop = jnp.where(best <= controls.target, Stop.STOP_AT, stop).astype(jnp.int32)
+    stop = controls.limits.reached(progress, method.stop(objective, state, progress)).astype(jnp.int32)
     counts = (jnp.asarray(count, int) for count in (report.evaluations, report.unconverged))
     reports = Reports(report.masks, report.scores, *counts)
-    return Carry(state, progress, columns, stop, carry.cutoff), reports
+    return Carry(state, progress, stop, carry.cutoff), reports
 
 
 def _chunk(method: Method, objective: Objective, controls: Controls, carry: Carry) -> tuple[Carry, Reports]:
-    """Up to `orders.steps` steps, and each one's report. Steps after the method has stopped do nothing."""
+    """Up to `controls.steps` steps, and each one's report. Steps after the method has stopped do nothing."""
     shapes = jax.eval_shape(_step, method, objective, controls, carry)[1]
     blank = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
 

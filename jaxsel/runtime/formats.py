@@ -5,10 +5,11 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-FORMATS = {"checkpoint": 2, "sweep": 1, "run": 1}
+FORMATS = {"checkpoint": 3, "sweep": 1, "run": 1}
 
 REVISION = 1
-"""Of the scores and the plans. Work that was stored under a lower one is checked or redone before it is used.
+"""Raise it when scores that a release gave turn out wrong. A checkpoint from a lower one keeps only its pool
+of subsets, and a sweep's runs are checked again.
 
 Releases up to 0.2.0 wrote none. Their logistic fits could be wrong, their working sets missed pairs, and
 they barred a factor from joining an included variable that it is nested in.

@@ -6,11 +6,14 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, map_in_batches, pytree, static
+from jaxsel.machine.tuning import by_cost
 from jaxsel.objective.constraints import Mask, Masks
-from jaxsel.objective.objective import Objective, Scores
-from jaxsel.search.base import Method, Progress, Report, until_starts_agree
+from jaxsel.objective.evaluation import Scores
+from jaxsel.objective.objective import Objective
+from jaxsel.search.base import Method, Report
 from jaxsel.search.chains import cold
-from jaxsel.search.draws import Draws, room
+from jaxsel.search.draws import Draws
+from jaxsel.search.stopping import Progress, until_starts_agree
 
 
 class State(NamedTuple):
@@ -37,11 +40,12 @@ class Anneal(Method):
 
     name: ClassVar[str] = "anneal"
     climbs: ClassVar[bool] = True
+    scans_neighbours: ClassVar[bool] = False
 
     def init(self, objective: Objective, key: PRNGKeyArray, start: Mask) -> State:
-        count = self.chains or (512 if objective.accelerated else 32 if objective.fit_cost < 2e-5 else 8)
+        count = self.chains or by_cost(objective.tuning.annealers, objective.fit_cost)
         draws = Draws(key)
-        masks = draws.subsets(objective, draws.uniform(count) * room(objective) / 2)
+        masks = draws.subsets(objective, draws.uniform(count) * objective.constraints.room / 2)
         masks = draws.repair(objective, masks.at[0].set(start))
         unscored = jnp.full(count, jnp.inf, jnp.float64)
         return State(
@@ -51,15 +55,15 @@ class Anneal(Method):
     def step(self, objective: Objective, state: State, key: PRNGKeyArray) -> tuple[State, Report]:
         draws, count = Draws(key), len(state.masks)
         kind = draws.below(3, count, 1)
-        size = state.masks.sum(axis=1, keepdims=True)
-        drop = (kind != 0) | (size >= objective.largest)
-        add = (kind != 1) | (size <= objective.smallest)
-        flips = drop & draws.one_of(state.masks & objective.free) | add & draws.one_of(
-            objective.free & ~state.masks
+        size, limits = state.masks.sum(axis=1, keepdims=True), objective.constraints
+        drop = (kind != 0) | (size >= limits.largest)
+        add = (kind != 1) | (size <= limits.smallest)
+        flips = drop & draws.one_of(state.masks & limits.free) | add & draws.one_of(
+            limits.free & ~state.masks
         )
         masks = draws.repair(objective, state.masks ^ (flips & (state.step > 0)))
         batch_size = objective.batch_size(objective.fit_cost)
-        trial = map_in_batches(objective.evaluate, batch_size, masks, state.warm, objective.feasible(masks))
+        trial = map_in_batches(objective.evaluate, batch_size, masks, state.warm, limits.feasible(masks))
 
         rise = trial.score - state.scores
         uphill = objective.better(state.scores, trial.score) & jnp.isfinite(rise)

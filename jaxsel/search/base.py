@@ -1,33 +1,18 @@
 """What a search method is."""
 
 from dataclasses import fields
-from enum import IntEnum
 from numbers import Integral
 from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from jaxsel.machine.clock import OutOfTime
+from jaxsel.arrays import by_name, from_names
 from jaxsel.objective.constraints import Mask, Masks
-from jaxsel.objective.objective import Objective, Scores
-
-
-class Stop(IntEnum):
-    NOT_YET = 0
-    NO_IMPROVEMENT = 1
-    STARTS_AGREED = 2
-    FINISHED = 3
-    PROVEN = 4
-    STOP_AT = 5
-    TIME_LIMIT = 6
-    INTERRUPTED = 7
-    OUT_OF_SLOTS = 8
-    """The best subset nearly fills the objective's slots, so the search goes on with more."""
-
-    @classmethod
-    def cut_by(cls, end: OutOfTime) -> "Stop":
-        return cls.INTERRUPTED if end.interrupted else cls.TIME_LIMIT
+from jaxsel.objective.evaluation import Scores
+from jaxsel.objective.objective import Objective
+from jaxsel.search.catalogue import Stop
+from jaxsel.search.stopping import Progress
 
 
 class Report(NamedTuple):
@@ -42,22 +27,18 @@ class Report(NamedTuple):
     """How many subsets an exact search could not score. A single one leaves its proof open."""
 
 
-class Progress(NamedTuple):
-    step: Int[Array, ""]
-    best: Float[Array, ""]
-    stall: Int[Array, ""]
-    """Steps since the best score fell."""
-    starts: Int[Array, ""]
-    agreed: Int[Array, ""]
-    """How many of the starts ended at the best score."""
-
-
 class Method:
     """A search: subclass it as a pytree, whose fields are the settings, and give it `init` and `step`."""
 
     name: ClassVar[str] = "custom"
     climbs: ClassVar[bool] = False
     """Whether it ends at a local optimum, and so can search a wide table through working sets."""
+    scans_neighbours: ClassVar[bool] = True
+    """False if it draws its moves at random, and so among thousands of variables would try only noise."""
+    starts_full: ClassVar[bool] = False
+    """Whether its `start` is the model of all the variables."""
+    always_checked: ClassVar[bool] = False
+    """Whether its answer gets the last check even where it took no shortcut."""
 
     @property
     def exhausts(self) -> tuple[str, ...]:
@@ -74,6 +55,31 @@ class Method:
     def stop(self, objective: Objective, state: Any, progress: Progress) -> Int[Array, ""]:
         return jnp.where(progress.stall >= 100, Stop.NO_IMPROVEMENT, Stop.NOT_YET)
 
+    def briefly(self, objective: Objective) -> "Method":
+        """The form to run on a working set, which the next one will correct."""
+        return self
+
+    def without_proof(self) -> "Method":
+        """What it runs where a proof would be too dear, or would mislead."""
+        return self
+
+    def reported(self, proven: bool) -> str:
+        """The name that a result gives it."""
+        return self.name
+
+    @property
+    def topic(self) -> str:
+        """A saved state is offered only to a method of the same topic."""
+        return self.name
+
+    def save(self, state: Any) -> dict[str, Any]:
+        """The arrays that a checkpoint keeps, by name."""
+        return by_name(state)
+
+    def restore(self, fresh: Any, saved: dict[str, Any]) -> Any:
+        """The state that `save` stored, given what `init` returns; or None if it does not fit that."""
+        return from_names(fresh, saved)
+
     def check(self) -> None:
         """Refuse a count that is not a positive whole number. When built, a setting may be a tracer."""
         for field in fields(self):  # type: ignore[arg-type]
@@ -85,10 +91,3 @@ class Method:
                 )
             if field.type is bool and not isinstance(value, bool):
                 raise ValueError(f"{type(self).__name__}'s {field.name} must be true or false")
-
-
-def until_starts_agree(progress: Progress, agreement: int | Array, patience: int | Array) -> Int[Array, ""]:
-    """Stop soon if the starts are unanimous; each one that ends elsewhere asks for more that agree."""
-    needed = jnp.minimum(agreement + 2 * (progress.starts - progress.agreed), 4 * agreement)
-    tired = jnp.where(progress.stall >= patience, Stop.NO_IMPROVEMENT, Stop.NOT_YET)
-    return jnp.where(progress.agreed >= needed, Stop.STARTS_AGREED, tired)

@@ -1,51 +1,73 @@
-"""The methods by name."""
+"""The methods, and the reasons that a search stops, by name. JAX loads only when a method is asked for."""
 
 from dataclasses import fields
-from typing import Any, ClassVar
+from enum import IntEnum
+from pkgutil import resolve_name
+from typing import Any
 
-from jaxsel.arrays import pytree
 from jaxsel.options import one_of
-from jaxsel.search.anneal import Anneal
-from jaxsel.search.base import Method
-from jaxsel.search.genetic import GA
-from jaxsel.search.jaya import Jaya
-from jaxsel.search.local import LocalSearch
-from jaxsel.search.stepwise import Stepwise
-from jaxsel.search.tabu import Tabu
-from jaxsel.search.teaching import TBO, TLBO
 
-
-@pytree
-class Exact(Method):
-    """A proof of optimality: branch and bound where a bound is valid, and enumeration elsewhere."""
-
-    name: ClassVar[str] = "exact"
-
-
-@pytree
-class Auto(Method):
-    """Tabu search for as long as its starts disagree, and a proof where that is cheap."""
-
-    name: ClassVar[str] = "auto"
-    climbs: ClassVar[bool] = True
-
-
-METHODS: dict[str, Method] = {
-    method.name: method
-    for method in (
-        *(Auto(), Exact(), Tabu(), LocalSearch(), Anneal(), Jaya(), TBO(), TLBO(), GA()),
-        *(Stepwise("forward"), Stepwise("backward"), Stepwise("both")),
-    )
+METHODS = {
+    "auto": "automatic:Auto",
+    "exact": "automatic:Exact",
+    "tabu": "tabu:Tabu",
+    "local": "local:LocalSearch",
+    "anneal": "anneal:Anneal",
+    "jaya": "jaya:Jaya",
+    "tbo": "teaching:TBO",
+    "tlbo": "teaching:TLBO",
+    "ga": "genetic:GA",
+    "forward": "stepwise:FORWARD",
+    "backward": "stepwise:BACKWARD",
+    "stepwise": "stepwise:Stepwise",
 }
 
 
-def resolve(method: Any) -> Method:
+class Stop(IntEnum):
+    """Checkpoints store these numbers, so none may change."""
+
+    NOT_YET = 0
+    NO_IMPROVEMENT = 1
+    STARTS_AGREED = 2
+    FINISHED = 3
+    PROVEN = 4
+    STOP_AT = 5
+    TIME_LIMIT = 6
+    INTERRUPTED = 7
+    OUT_OF_SLOTS = 8
+    """The best subset nearly fills the objective's slots, so the search goes on with more."""
+
+
+CUT_SHORT = Stop.STOP_AT, Stop.TIME_LIMIT, Stop.INTERRUPTED
+"""These end the whole call, and not just one stage of it."""
+REASONS = {
+    Stop.NO_IMPROVEMENT: ("no improvement", "the best score no longer improved"),
+    Stop.STARTS_AGREED: ("starts agreed", "independent starts agreed"),
+    Stop.FINISHED: ("finished", "the method had taken all its steps"),
+    Stop.PROVEN: ("proven", "no better subset exists"),
+    Stop.STOP_AT: ("stop_at", "the score asked for was reached"),
+    Stop.TIME_LIMIT: ("time_limit", "the time limit was reached"),
+    Stop.INTERRUPTED: ("interrupted", "it was interrupted"),
+}
+"""A result's `stopped`, and the words of its printout."""
+
+
+def _instance(method: Any) -> Any:
+    return method() if isinstance(method, type) else method
+
+
+def _named(name: str) -> Any:
+    return _instance(resolve_name(f"jaxsel.search.{METHODS[name]}"))
+
+
+def resolve(method: Any) -> Any:
     """A method from an object, a name, or a name with settings such as "jaya:population=50"."""
-    if isinstance(method, type) and issubclass(method, Method):
-        method = method()
-    if not isinstance(method, Method):
+    base = resolve_name("jaxsel.search.base:Method")
+    if isinstance(method, base) or (isinstance(method, type) and issubclass(method, base)):
+        method = _instance(method)
+    else:
         name, *pairs = method.split(":") if isinstance(method, str) else [method]
-        method = METHODS[one_of("method", name, METHODS)]
+        method = _named(one_of("method", name, METHODS))
         settings = {field.name: getattr(method, field.name) for field in fields(method)}
         for key, _, text in (pair.partition("=") for pair in pairs):
             if (key := key.strip().replace("-", "_")) not in settings:
@@ -59,9 +81,9 @@ def resolve(method: Any) -> Method:
     return method
 
 
-def label(method: Method) -> str:
+def label(method: Any) -> str:
     """The name, with the settings that are not the defaults, in the form that `resolve` reads."""
-    usual = METHODS.get(method.name)
-    values = [(field.name, getattr(method, field.name), field.default) for field in fields(method)]  # type: ignore[arg-type]
+    usual = _named(method.name) if method.name in METHODS else None
+    values = [(field.name, getattr(method, field.name), field.default) for field in fields(method)]
     changed = [(key, value) for key, value, default in values if value != getattr(usual, key, default)]
     return ":".join([method.name, *(f"{key}={str(value).lower()}" for key, value in changed)])

@@ -4,13 +4,12 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from jaxsel.arrays import pytree, static
+from jaxsel.machine.tuning import by_cost
 from jaxsel.objective.constraints import Mask, Masks
 from jaxsel.objective.objective import Objective
-from jaxsel.search.base import Method, Progress, until_starts_agree
-from jaxsel.search.draws import Draws, room
-
-DEAR, DEARER = 3e-4, 3e-3
-"""Seconds a move above which a search runs fewer chains, for less long, and asks fewer to agree."""
+from jaxsel.search.base import Method
+from jaxsel.search.draws import Draws
+from jaxsel.search.stopping import Progress, until_starts_agree
 
 
 @pytree
@@ -24,18 +23,14 @@ class Chains(Method):
     """Steps without a better score after which the search gives up."""
 
     def count(self, objective: Objective) -> int:
-        if self.chains is not None:
-            return self.chains
-        if objective.accelerated:
-            return 256 if objective.move_cost < DEAR else 32
-        return 8 if objective.move_cost < 3 * DEAR else 4 if objective.move_cost < DEARER else 2
+        return self.chains or by_cost(objective.tuning.chains, objective.move_cost)
 
     def stop(self, objective: Objective, state: object, progress: Progress) -> Int[Array, ""]:
         chains, cost = self.count(objective), objective.move_cost
-        # Counts of hits are rugged, and a logistic model's are only estimated, so both take more starts.
-        rugged, exact = objective.criterion.kind == "accuracy", objective.model.closed_form
+        # Counts of hits are rugged, and an iterative model's are only estimated, so both take more starts.
+        rugged, exact = objective.criterion.counts_hits, objective.model.closed_form
         agreement = (64 if exact else 128) if rugged else max(chains, 16 if cost < 2e-5 else 2)
-        seconds = (4.0 if exact else 25.0) if rugged else (1.5 if exact else 4.0)
+        seconds = (objective.tuning.hits_patience if rugged else objective.tuning.patience).of(exact)
         patience = int(min(max(seconds / (min(chains, 8) * cost), 60), 3000))
         return until_starts_agree(
             progress,
@@ -52,7 +47,7 @@ def first_starts(objective: Objective, draws: Draws, start: Mask, count: int) ->
 
 def fresh_starts(objective: Objective, draws: Draws, sizes: Int[Array, " chains"]) -> Masks:
     """Random subsets of up to a little over these sizes. Greedy adds complete those that are too small."""
-    most = jnp.minimum(sizes + 2, 0.75 * room(objective))
+    most = jnp.minimum(sizes + 2, 0.75 * objective.constraints.room)
     return draws.subsets(objective, 1 + draws.uniform(len(sizes)) * most, complete=False)
 
 

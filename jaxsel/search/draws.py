@@ -56,16 +56,9 @@ class Draws:
         return self.repair(objective, masks, complete)
 
     def repair(self, objective: Objective, masks: Masks, complete: bool = True) -> Masks:
-        limits = objective if complete else replace(objective, smallest=0 * objective.smallest)
+        limits = objective.constraints
+        limits = limits if complete else replace(limits, smallest=0 * limits.smallest)
         return limits.repair(masks, self.uniform(len(masks)))
-
-
-def room(objective: Objective) -> Array:
-    """About how many free variables a subset can hold."""
-    free = objective.free.sum()
-    spare_columns = objective.most_columns - objective.columns(objective.forced)
-    by_columns = spare_columns * free / jnp.maximum(objective.columns(objective.free), 1)
-    return jnp.minimum(jnp.minimum(free, objective.largest - objective.forced.sum()), by_columns)
 
 
 def _mix(z: Array) -> Array:

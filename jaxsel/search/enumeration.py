@@ -1,6 +1,7 @@
 """Every subset within the constraints, in blocks."""
 
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
@@ -11,7 +12,9 @@ from jaxsel.kernels.primitives import positions, running_count
 from jaxsel.objective.bounds import block_scores, block_sizes
 from jaxsel.objective.constraints import Mask, Masks
 from jaxsel.objective.objective import Objective
-from jaxsel.search.base import Method, Progress, Report, Stop
+from jaxsel.search.base import Method, Report
+from jaxsel.search.catalogue import Stop
+from jaxsel.search.stopping import Progress
 
 
 class State(NamedTuple):
@@ -50,8 +53,10 @@ class Enumeration(Method):
 
         binomials = lax.scan(next_row, jnp.ones(len(start)), length=objective.slots)[1]
         sizes = jnp.arange(objective.slots) + objective.forced.sum()
-        largest = jnp.minimum(objective.largest, objective.most_columns)
-        fits = (sizes + self.tail >= objective.smallest) & (sizes <= largest)
+        # A head is wanted if some number of the tail's variables brings it within the limits.
+        fits = objective.constraints.admits(sizes[:, None] + jnp.arange(self.tail + 1), sizes[:, None]).any(
+            axis=1
+        )
         counts = jnp.where(fits, binomials[:, objective.free.sum() - self.tail], 0.0)
         return State(binomials, jnp.append(0.0, jnp.cumsum(counts)), jnp.zeros(()))
 
@@ -68,53 +73,67 @@ class Enumeration(Method):
         if self.tail:
             scores, unconverged = block_scores(objective, heads, positions(in_tail, self.tail)), 0
         else:
-            fits = objective.evaluate_all(heads, wanted & objective.feasible(heads))
+            fits = objective.evaluate_all(heads, wanted & objective.constraints.feasible(heads))
             scores, unconverged = fits.score[None], jnp.isnan(fits.value).sum()
 
-        leaves, found = self._worth_keeping(
-            objective, jnp.where(wanted, scores, jnp.inf), block_sizes(heads, self.tail)
-        )
-        bits = (leaves // count)[:, None] >> jnp.maximum(running_count(in_tail) - 1, 0) & 1
-        masks = heads[leaves % count] | in_tail & (bits == 1)
-        report = Report(masks, found, wanted.sum() * 2**self.tail, unconverged=unconverged)
+        def masks_of(leaves: Array) -> Masks:
+            bits = (leaves // count)[..., None] >> jnp.maximum(running_count(in_tail) - 1, 0) & 1
+            return heads[leaves % count] | in_tail & (bits == 1)
+
+        scores, sizes = jnp.where(wanted, scores, jnp.inf), block_sizes(heads, self.tail)
+        leaves, found = self._worth_keeping(objective, scores, sizes, masks_of)
+        report = Report(masks_of(leaves), found, wanted.sum() * 2**self.tail, unconverged=unconverged)
         return state._replace(done=jnp.minimum(state.done + count, end)), report
 
     def stop(self, objective: Objective, state: State, progress: Progress) -> Int[Array, ""]:
         return jnp.where(state.done >= state.before[-1], Stop.PROVEN, Stop.NOT_YET)
 
+    @property
+    def topic(self) -> str:
+        return f"enumeration with a tail of {self.tail}"
+
+    def save(self, state: State) -> dict[str, Any]:
+        """The heads come in a fixed order, so their count says it all."""
+        return {"done": state.done}
+
+    def restore(self, fresh: State, saved: dict[str, Any]) -> State:
+        return fresh._replace(done=saved["done"])
+
     def _heads(self, objective: Objective) -> int:
         if self.tail:
-            return 2 ** ((24 if objective.accelerated else 16) - self.tail)
-        steps = (1.0 if objective.accelerated else 2e-3) / objective.fit_cost
+            return 2 ** (objective.tuning.block_bits - self.tail)
+        steps = objective.tuning.enumeration_seconds / objective.fit_cost
         return min(
             2 ** max(int(steps).bit_length() - 1, 0), max(2**26 // (objective.slots * len(objective.free)), 1)
         )
 
-    def _worth_keeping(self, objective: Objective, scores: Array, sizes: Array) -> tuple[Array, Array]:
-        """Of the scores under the ceiling, the `top` lowest and the lowest of each size. Mostly none."""
+    def _worth_keeping(self, objective: Objective, scores: Array, sizes: Array, masks_of: Callable) -> tuple:
+        """Of the feasible subsets under the cutoff, the `top` best and the best of each size. Mostly none.
+
+        They are taken in order of score, so only these few need a mask and a test of the constraints.
+        """
         cutoff = objective.cutoff + objective.criterion.tolerance(objective.cutoff)
         scores = jnp.where(scores <= cutoff.at[sizes].get(mode="clip"), scores, jnp.inf)
-        count, width = min(self.top + self.tail, scores.size), scores.shape[1]
+        count, heads = min(self.top + self.tail, scores.size), jnp.arange(scores.shape[1])
 
         def take(carry: tuple) -> tuple:
-            lowest, leaves, found, seen, at = carry
+            # By row: the lowest score left, and the first head that has yet to be taken with that score.
+            lowest, onwards, leaves, found, seen, at = carry
             row = lowest.argmin()
-            left = jnp.where(
-                (leaves == row * width + jnp.arange(width)[:, None]).any(axis=1), jnp.inf, scores[row]
+            score, left = lowest[row], scores[row]
+            head = ((left == score) & (heads >= onwards[row])).argmax()
+            leaf, after = row * len(heads) + head, jnp.where(left > score, left, jnp.inf).min()
+            tied, kept = (
+                ((left == score) & (heads > head)).any(),
+                objective.constraints.feasible(masks_of(leaf)),
             )
-            column = left.argmin()
-            leaves, found = leaves.at[at].set(row * width + column), found.at[at].set(left[column])
-            seen |= sizes[:, 0] == sizes[row, 0]
+            leaves, found = leaves.at[at].set(leaf), found.at[at].set(jnp.where(kept, score, jnp.inf))
+            seen, at = seen | kept & (sizes[:, 0] == sizes[row, 0]), at + kept
             lowest = jnp.where(
-                seen & (at + 1 >= self.top), jnp.inf, lowest.at[row].set(left.at[column].set(jnp.inf).min())
+                seen & (at >= self.top), jnp.inf, lowest.at[row].set(jnp.where(tied, score, after))
             )
-            return lowest, leaves, found, seen, at + 1
+            return lowest, onwards.at[row].set(jnp.where(tied, head + 1, 0)), leaves, found, seen, at
 
-        first = (
-            scores.min(axis=1),
-            jnp.full(count, -1),
-            jnp.full(count, jnp.inf),
-            jnp.zeros(len(sizes), bool),
-            0,
-        )
-        return lax.while_loop(lambda carry: (carry[0].min() < jnp.inf) & (carry[4] < count), take, first)[1:3]
+        rows = jnp.zeros(len(sizes), int)
+        first = scores.min(axis=1), rows, jnp.zeros(count, int), jnp.full(count, jnp.inf), rows > 0, 0
+        return lax.while_loop(lambda carry: (carry[0].min() < jnp.inf) & (carry[5] < count), take, first)[2:4]

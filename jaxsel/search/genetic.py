@@ -8,7 +8,8 @@ from jaxtyping import Array
 from jaxsel.arrays import pytree, static
 from jaxsel.kernels.primitives import running_count
 from jaxsel.objective.constraints import Mask, Masks
-from jaxsel.objective.objective import Objective, Scores
+from jaxsel.objective.evaluation import Scores
+from jaxsel.objective.objective import Objective
 from jaxsel.search.draws import Draws
 from jaxsel.search.population import Population, Rule
 

@@ -7,7 +7,8 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, map_in_batches, pytree
 from jaxsel.objective.constraints import Mask, Masks
-from jaxsel.objective.objective import Move, Objective, Scores
+from jaxsel.objective.evaluation import Scores
+from jaxsel.objective.objective import Move, Objective
 from jaxsel.search.base import Report
 from jaxsel.search.chains import Chains, cold, first_starts, fresh_starts
 from jaxsel.search.draws import Draws
@@ -32,8 +33,8 @@ def descend(objective: Objective, masks: Masks, warm: Float[Array, "chains W"]) 
 
     def one(mask: Mask, warm: Array) -> tuple[Array, Move]:
         neighbourhood = objective.neighbourhood(mask, warm)
-        score = jnp.where(objective.feasible(mask), neighbourhood.own.score, jnp.inf)
-        move = objective.best_move(neighbourhood, objective.within_limits(neighbourhood))
+        score = jnp.where(objective.constraints.feasible(mask), neighbourhood.own.score, jnp.inf)
+        move = objective.best_move(neighbourhood, objective.allowed_moves(neighbourhood))
         return score, move._replace(score=jnp.where(objective.better(move.score, score), move.score, jnp.inf))
 
     return map_in_batches(one, objective.batch_size(objective.move_cost), masks, warm)

@@ -8,12 +8,15 @@ from jax import lax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, pytree, static
+from jaxsel.machine.tuning import by_cost
 from jaxsel.objective.constraints import Mask, Masks
-from jaxsel.objective.objective import Objective, Scores
+from jaxsel.objective.evaluation import Scores
+from jaxsel.objective.objective import Objective
 from jaxsel.search import tabu
-from jaxsel.search.base import Method, Progress, Report, until_starts_agree
-from jaxsel.search.chains import DEAR, first_starts, fresh_starts
-from jaxsel.search.draws import Draws, room
+from jaxsel.search.base import Method, Report
+from jaxsel.search.chains import first_starts, fresh_starts
+from jaxsel.search.draws import Draws
+from jaxsel.search.stopping import Progress, until_starts_agree
 
 Rule = Callable[[Draws, Masks, Scores], Masks]
 
@@ -60,7 +63,7 @@ class Population(Method):
 
     def init(self, objective: Objective, key: PRNGKeyArray, start: Mask) -> State:
         draws = Draws(key)
-        count = 64 if objective.accelerated else 8 if objective.move_cost < DEAR else 4
+        count = by_cost(objective.tuning.climbers, objective.move_cost)
         climbers = tabu.begin(objective, first_starts(objective, draws, start, count))
         scores = jnp.full(self.population, jnp.inf, jnp.float64)
         return State(
@@ -104,7 +107,7 @@ class Population(Method):
         return State(masks, scores, stale, jnp.where(stale, 0, stall), climbers), report
 
     def stop(self, objective: Objective, state: State, progress: Progress) -> Int[Array, ""]:
-        cheap = objective.move_cost < DEAR
+        cheap = objective.move_cost < objective.tuning.cheap_move
         default = 100 if cheap and self.local_search else 20
         return until_starts_agree(
             progress, 6 if cheap else 3, default if self.patience is None else self.patience
@@ -112,8 +115,8 @@ class Population(Method):
 
     def _draw(self, objective: Objective, draws: Draws) -> Masks:
         """Fair bits, as in the paper, where half the variables fit; otherwise as sparse as it takes."""
-        size = jnp.minimum(objective.free.sum() / 2, 0.6 * room(objective))
-        size = jnp.maximum(size, objective.smallest - objective.forced.sum())
+        size = jnp.minimum(objective.free.sum() / 2, 0.6 * objective.constraints.room)
+        size = jnp.maximum(size, objective.constraints.smallest - objective.forced.sum())
         return draws.subsets(objective, jnp.full(self.population, size))
 
 

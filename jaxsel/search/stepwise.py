@@ -7,8 +7,11 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, pytree, static
 from jaxsel.objective.constraints import Mask
+from jaxsel.objective.criteria import Loss
 from jaxsel.objective.objective import Objective
-from jaxsel.search.base import Method, Progress, Report, Stop
+from jaxsel.search.base import Method, Report
+from jaxsel.search.catalogue import Stop
+from jaxsel.search.stopping import Progress
 
 DIRECTIONS = {"forward": "forward", "backward": "backward", "both": "stepwise"}
 
@@ -37,6 +40,10 @@ class Stepwise(Method):
         return DIRECTIONS[self.direction]
 
     @property
+    def starts_full(self) -> bool:  # type: ignore[override]
+        return self.direction == "backward"
+
+    @property
     def exhausts(self) -> tuple[str, ...]:
         return {"forward": ("add",), "backward": ("drop",), "both": ("add", "drop")}[self.direction]
 
@@ -51,32 +58,35 @@ class Stepwise(Method):
         return State(start, objective.cold, record, jnp.zeros((), bool), jnp.zeros((), bool))
 
     def step(self, objective: Objective, state: State, key: PRNGKeyArray) -> tuple[State, Report]:
-        guide = objective.by_loss() if objective.criterion.kind == "accuracy" else objective
+        guide = objective.by_loss() if objective.criterion.counts_hits else objective
         neighbourhood = guide.neighbourhood(state.mask, state.warm)
         own, size = neighbourhood.own.score, neighbourhood.sizes[-1, -1]
         record = state.record.at[size].min(own)
         adds, drops = neighbourhood.sizes > size, neighbourhood.sizes < size
-        by_loss = guide.criterion.kind == "loss"
-        floating = (self.direction == "both") & (by_loss | (size <= objective.smallest))
+        by_loss = isinstance(guide.criterion, Loss)
+        floating = (self.direction == "both") & (by_loss | (size <= objective.constraints.smallest))
         retreating = floating & state.retreating
 
         admitted = {"forward": adds, "backward": drops, "both": adds | drops & ~floating}[self.direction]
-        admitted = jnp.where(retreating, drops, admitted & objective.within_limits(neighbourhood))
+        admitted = jnp.where(retreating, drops, admitted & objective.allowed_moves(neighbourhood))
         move = guide.best_move(neighbourhood, admitted, shortlist=_refits(guide))
-        obliged = ~objective.feasible(state.mask) | (by_loss and len(guide.model.splits) == 1)
+        obliged = ~objective.constraints.feasible(state.mask) | (by_loss and len(guide.model.splits) == 1)
         moves = guide.better(
             move.score, jnp.where(retreating, record[size - 1], jnp.where(obliged, jnp.inf, own))
         )
 
         mask, warm = choose(moves, (move.mask, move.warm), (state.mask, neighbourhood.own.warm))
         score = own if guide is objective else objective.evaluate(state.mask, neighbourhood.own.warm).score
-        score = jnp.where(objective.feasible(state.mask), score, jnp.inf)
+        score = jnp.where(objective.constraints.feasible(state.mask), score, jnp.inf)
         evaluations = (admitted & jnp.isfinite(neighbourhood.scores)).sum() + 1
         after = State(mask, warm, record, moves, ~moves & ~retreating)
         return after, Report(state.mask[None], score[None], evaluations)
 
     def stop(self, objective: Objective, state: State, progress: Progress) -> Int[Array, ""]:
         return jnp.where(state.finished, Stop.FINISHED, Stop.NOT_YET)
+
+
+FORWARD, BACKWARD = Stepwise("forward"), Stepwise("backward")
 
 
 def _refits(objective: Objective) -> int:

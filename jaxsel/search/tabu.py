@@ -6,13 +6,17 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, map_in_batches, pytree
+from jaxsel.machine.tuning import Tuning
+from jaxsel.models.base import Model
 from jaxsel.objective.constraints import Mask, Masks
-from jaxsel.objective.objective import Move, Objective, Scores
-from jaxsel.search.base import Report
-from jaxsel.search.chains import DEARER, Chains, cold, first_starts, fresh_starts
+from jaxsel.objective.evaluation import Scores
+from jaxsel.objective.objective import Move, Objective
+from jaxsel.search.base import Method, Report
+from jaxsel.search.chains import Chains, cold, first_starts, fresh_starts
 from jaxsel.search.draws import Draws
 
 BANISHMENT = 15
+"""The tenure of the variables that a restart takes out of the best subset."""
 
 
 class State(NamedTuple):
@@ -46,12 +50,12 @@ def begin(objective: Objective, masks: Masks) -> State:
 def advance(objective: Objective, mask: Mask, warm: Array, tenure: Array, best: Array) -> tuple[Array, Move]:
     """The subset's score, and its best move that is not tabu or that beats the best so far."""
     neighbourhood = objective.neighbourhood(mask, warm)
-    score = jnp.where(objective.feasible(mask), neighbourhood.own.score, jnp.inf)
+    score = jnp.where(objective.constraints.feasible(mask), neighbourhood.own.score, jnp.inf)
     best = jnp.minimum(best, score)
     aspiration = jnp.where(jnp.isfinite(best), best - objective.criterion.tolerance(best), jnp.inf)
     limits = jnp.where(tenure > 0, aspiration, jnp.inf)
     below = jnp.minimum(limits[neighbourhood.leaving][:, None], limits)
-    return score, objective.best_move(neighbourhood, objective.within_limits(neighbourhood), below)
+    return score, objective.best_move(neighbourhood, objective.allowed_moves(neighbourhood), below)
 
 
 def walk(
@@ -63,7 +67,9 @@ def walk(
     size = state.masks.sum(axis=1, dtype=jnp.int32)
     improved = objective.better(scores, state.best)
     best, best_size = choose(improved, (scores, size), (state.best, state.best_size))
-    stall = jnp.where(improved | jnp.isinf(best) & (size < objective.smallest), 0, state.stall + 1)
+    stall = jnp.where(
+        improved | jnp.isinf(best) & (size < objective.constraints.smallest), 0, state.stall + 1
+    )
 
     inside = size - objective.forced.sum(dtype=jnp.int32)
     outside = objective.free.sum(dtype=jnp.int32) - inside
@@ -73,7 +79,7 @@ def walk(
     tenure = jnp.where(move.mask & ~state.masks, stay_in[:, None], tenure)
     tenure = jnp.where(state.masks & ~move.mask, stay_out[:, None], tenure)
 
-    usual = 10 + best_size if objective.move_cost < DEARER else 6
+    usual = 10 + best_size if objective.move_cost < objective.tuning.dear_move else 6
     over = (stall >= (usual if persistence is None else persistence)) | jnp.isinf(move.score)
     report = Report(state.masks, scores, move.evaluations.sum(), jnp.where(over, best, jnp.inf))
     return State(move.mask, move.warm, tenure, best, best_size, stall), report, over
@@ -89,10 +95,20 @@ class Tabu(Chains):
     name: ClassVar[str] = "tabu"
     climbs: ClassVar[bool] = True
 
+    @classmethod
+    def brief(cls, model: Model, tuning: Tuning, slots: int = 0) -> "Tabu":
+        # A random start must be given the steps to replace all its variables.
+        patience = max(40, 2 * slots - 24)
+        return cls(tuning.brief_chains.of(model.closed_form), 3 if model.closed_form else 2, patience, 5)
+
+    def briefly(self, objective: Objective) -> Method:
+        """A user's own settings stand."""
+        return self.brief(objective.model, objective.tuning, objective.slots) if self == Tabu() else self
+
     def init(self, objective: Objective, key: PRNGKeyArray, start: Mask) -> Search:
         masks = first_starts(objective, Draws(key), start, self.count(objective))
         # Counts of hits have wide plateaus, on which starts agree all too readily.
-        hard = jnp.array(objective.criterion.kind == "accuracy")
+        hard = jnp.array(objective.criterion.counts_hits)
         unscored = jnp.full((), jnp.inf, jnp.float64)
         return Search(begin(objective, masks), start, unscored, jnp.ones(len(masks), bool), hard)
 

@@ -6,7 +6,8 @@ import jax.numpy as jnp
 
 from jaxsel.arrays import pytree
 from jaxsel.objective.constraints import Masks
-from jaxsel.objective.objective import Objective, Scores
+from jaxsel.objective.evaluation import Scores
+from jaxsel.objective.objective import Objective
 from jaxsel.search.draws import Draws
 from jaxsel.search.population import Population, Rule, clip, numbers
 

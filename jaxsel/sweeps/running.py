@@ -1,25 +1,27 @@
 """`sweep`: hands out seeds, and collects and saves their runs."""
 
 import itertools
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from jaxsel.io.writing import PathLike
 from jaxsel.machine.clock import THREAD
 from jaxsel.machine.devices import computing_on, cores, find_devices
+from jaxsel.machine.tuning import ACCELERATOR
 from jaxsel.options import check_seed, is_whole
 from jaxsel.plans.migration import naming_the_way_back, still_stands
+from jaxsel.problem.fingerprint import fingerprint
 from jaxsel.problem.job import Job
 from jaxsel.problem.problem import Problem
 from jaxsel.results.sweep import Record, Sweep
-from jaxsel.runtime.checkpoint import fingerprint
 from jaxsel.runtime.console import Console
 from jaxsel.search.base import Method
 from jaxsel.search.catalogue import label, resolve
 from jaxsel.sweeps.folder import Folder
-from jaxsel.sweeps.worker import GPU_BATCH, Worker
+from jaxsel.sweeps.worker import Worker
 
 MOST_SEEDS = 1_000_000
 LOST = (
@@ -78,7 +80,7 @@ def sweep(
     on_cpu = (
         devices[0].platform == "cpu" if device is None or executor is None else str(device).startswith("cpu")
     )
-    share = batch or (GPU_BATCH if not on_cpu else 1 if executor is None else 4)
+    share = batch or (ACCELERATOR.seeds if not on_cpu else 1 if executor is None else 4)
     planned = len(named) * len(seeds)
     with Console(progress, saving=folder is not None) as console, ExitStack() as stack:
         window, shared = 4096, worker
@@ -89,7 +91,7 @@ def sweep(
             stack.callback(pool.shutdown, wait=False)
             stack.callback(setattr, worker, "stopping", True)
         else:
-            pool, shared = executor, _send_once(executor, worker)  # type: ignore[assignment]
+            pool, shared = executor, _send_once(executor, worker, console)  # type: ignore[assignment]
         for name, method in named.items():
             missing = [seed for seed in seeds if (name, seed) not in done]
             shares = (missing[at : at + share] for at in range(0, len(missing), share))
@@ -108,7 +110,9 @@ def sweep(
 
 def _identify(job: Job) -> str:
     # A run that its time limit ended is finished, so here the limit is one of the settings.
-    return fingerprint(job.design, job.settings, job.fraction, job.resample, job.settings.time_limit)
+    return fingerprint(
+        job.design, job.model, job.settings, job.fraction, job.resample, job.settings.time_limit
+    )
 
 
 def _resume(
@@ -132,9 +136,7 @@ def _resume(
     return done, [note] if verdicts else []
 
 
-def _finished(
-    tasks: Iterator[Future], window: int, compile_first: bool, console: Console
-) -> Iterator[Record]:
+def _finished(tasks: Iterator[Future], window: int, compile_first: bool, console: Console) -> Iterator[Any]:
     """Keep `window` tasks going. With `compile_first`, the first runs alone, to compile for the rest."""
     pending: set[Future] = set()
     limit = 1 if compile_first else window
@@ -155,13 +157,20 @@ def _finished(
             task.cancel()
 
 
-def _send_once(executor: Executor, worker: Worker) -> Any:
-    """Under Dask, a reference to the data, which each worker then fetches once.
+def _send_once(executor: Executor, worker: Worker, console: Console) -> Any:
+    """Under Dask's current client, a reference to the data, which each worker then fetches once.
 
     It is a task's result and not scattered, so that the scheduler can remake it if its holders die.
     """
-    client = getattr(executor, "_client", None)
-    return worker if client is None else client.submit(Worker, worker.job, worker.device, pure=False)
+    dask: Any = sys.modules.get("distributed")
+    if dask and isinstance(executor, dask.cfexecutor.ClientExecutor):
+        with suppress(ValueError):
+            client = dask.Client.current()
+            # A reference would mean nothing to another client's cluster.
+            probe = executor.submit(lambda: [sys.modules["distributed"].get_client().scheduler_info()["id"]])
+            if client.scheduler_info()["id"] in _finished(iter([probe]), 1, False, console):
+                return client.submit(Worker, worker.job, worker.device, pure=False)
+    return worker
 
 
 def _seeds(seeds: Any) -> list[int]:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from jaxsel.machine.devices import Device, computing_on, find_devices, spare_memory
-from jaxsel.plans.auto import plan
 from jaxsel.plans.conclusion import conclude
+from jaxsel.plans.whole import plan
 from jaxsel.problem.job import Job
 from jaxsel.problem.problem import Problem
 from jaxsel.results.sweep import Record
-from jaxsel.runtime.driver import Run, drive
+from jaxsel.runtime.driver import drive
+from jaxsel.runtime.run import Run
 from jaxsel.search.base import Method
 
 
@@ -53,28 +54,24 @@ class Worker:
         return self._problems[device]
 
 
-GPU_BATCH = 256
-
-
 def _batch_size(problem: Problem, method: Method) -> int:
     """How many seeds to `vmap` together. On a CPU one seed fills a core's cache, so it runs one a core."""
-    if not problem.accelerated:
+    if problem.tuning.seeds == 1:
         return 1
-    objective = problem.objective(problem.slots_for())
+    objective = problem.objective()
     slots, columns = objective.slots, len(objective.model.splits[0].xy)
-    rows = sum(len(split.y) for split in objective.model.splits)
+    rows = objective.model.rows
     members = max(getattr(method, "population", 0), 256)
     per_member = 8 * slots * (slots + columns) + rows * (
         4 * slots + 2 * columns * objective.model.counts_hits
     )
     fitting = spare_memory(problem.device) / 2 / (8 * (members * per_member + rows * columns))
-    return 2 ** int(np.log2(np.clip(fitting, 1, GPU_BATCH)))
+    return 2 ** int(np.log2(np.clip(fitting, 1, problem.tuning.seeds)))
 
 
 def _record(name: str, method: Method, run: Run) -> Record:
-    problem, found = run.answer
     with run.timed():
-        best = conclude(problem, method, found, run.seed)
+        best = conclude(run.answer, method, run.seed)
     history = np.array([row[:3] for row in best.improvements], float)
     outcome = best.evaluations, run.seconds, best.optimal, best.stopped, best.criterion, best.device
     return Record._make((name, run.seed, *best.ranking[0], *outcome, history))

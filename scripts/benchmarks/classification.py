@@ -17,7 +17,7 @@ def shortlist_loss(X: np.ndarray, y: np.ndarray, size: int) -> tuple[str, float,
 
     def move(objective: jaxsel.Objective, mask: jax.Array, shortlist: int | None) -> tuple:
         around = objective.neighbourhood(mask)
-        return objective.best_move(around, objective.within_limits(around), shortlist=shortlist)[:2]
+        return objective.best_move(around, objective.allowed_moves(around), shortlist=shortlist)[:2]
 
     move, lost = jax.jit(move, static_argnums=2), []
     with jax.enable_x64(True):

@@ -15,14 +15,14 @@ import jaxsel
 from benchmarks import peers, problems
 from benchmarks.measuring import apart, heading, once, row
 from jaxsel.kernels.standardise import standardise
-from jaxsel.plans import auto
+from jaxsel.plans import whole as plans
 
 SHAPES = [(500, 1000), (500, 8000), (1000, 20_000), (100_000, 200)]
 
 
 def unchecked(X: np.ndarray, y: np.ndarray) -> jaxsel.Selection:
     with ExitStack() as stack:
-        stack.enter_context(mock.patch.object(auto, "checked_moves", return_value=()))
+        stack.enter_context(mock.patch.object(plans, "checked_moves", return_value=()))
         stack.enter_context(mock.patch.object(standardise, "_folded", return_value=0))
         return jaxsel.select(X, y)
 

@@ -166,7 +166,6 @@ def test_a_group_is_one_variable_at_its_first_column(frame, y):
         ({"exclude": ["age", "region", "height", "income"]}, r"no column is left.*'one' \(constant\)"),
         ({"groups": {"a": ["age"], "b": ["age", "height"]}}, "'age' is in groups 'a' and 'b'"),
         ({"groups": [["age"]]}, "groups= must map"),
-        ({"model": "probit"}, "model= must be one of"),
         ({"missing": "impute"}, "missing= must be"),
         ({"weights": [-1] * 60}, "data row 1 has -1"),
         ({"weights": [0] * 60}, "zero in every row"),

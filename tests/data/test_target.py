@@ -9,7 +9,7 @@ from jaxsel.data.tables import prepare
 @pytest.mark.parametrize("container", [list, np.array, pd.Series, pd.Categorical])
 def test_two_labels_of_any_type_are_classes(frame, y, labels, container):
     design = prepare(frame, container([labels[int(value > 0)] for value in y]))
-    assert (design.model, design.classes) == ("logistic", labels)
+    assert design.classes == labels
     assert [type(label) for label in design.classes] == [type(label) for label in labels]
     assert np.array_equal(design.y, y > 0)
 
@@ -26,19 +26,19 @@ def test_two_labels_of_any_type_are_classes(frame, y, labels, container):
 )
 def test_positive_is_set_against_the_rest(frame, labels, positive, classes):
     target = np.resize(labels, 60)
-    design = prepare(frame, target, positive=positive, model="lda")
-    assert (design.model, design.classes) == ("lda", classes)
+    design = prepare(frame, target, positive=positive, classify=True)
+    assert design.classes == classes
     assert np.array_equal(design.y, target == classes[1])
 
 
 def test_a_few_numeric_values_are_linear_with_a_note(frame, y):
     design = prepare(frame, [1, 2, 3] * 20)
-    assert design.model == "linear" and "only 3 distinct values" in design.notes[0]
-    assert prepare(frame, [1, 2, 3] * 20, model="linear").notes == prepare(frame, y).notes == ()
+    assert design.classes is None and "only 3 distinct values" in design.notes[0]
+    assert prepare(frame, [1, 2, 3] * 20, classify=False).notes == prepare(frame, y).notes == ()
 
 
 def test_a_linear_model_keeps_two_numeric_values_as_they_are(frame):
-    design = prepare(frame, [3, 7] * 30, model="linear")
+    design = prepare(frame, [3, 7] * 30, classify=False)
     assert design.classes is None and design.y[:2].tolist() == [3, 7]
 
 
@@ -52,7 +52,7 @@ def test_numbers_as_text_are_a_numeric_target(frame, y):
     [
         (["a", "b", "c"] * 20, {}, r"3 values \('a', 'b', 'c'\).*positive="),
         (pd.Categorical([1, 2, 3] * 20), {}, "positive="),
-        ([1, 2, 3] * 20, {"model": "logistic"}, 'positive=, or use model="linear"'),
+        ([1, 2, 3] * 20, {"classify": True}, 'positive=, or use model="linear"'),
         (["a", "b"] * 30, {"positive": "c"}, "positive= names 'c'.*holds 'a', 'b'"),
         (["a"] * 60, {}, "one class"),
         ([2.5] * 60, {}, "constant"),

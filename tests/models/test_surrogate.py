@@ -1,4 +1,4 @@
-"""The quadratic that stands in for the deviance, and the search through it."""
+"""The surrogate that stands in for the deviance, and the search through it."""
 
 import numpy as np
 import pytest
@@ -6,10 +6,10 @@ import statsmodels.api as sm
 
 import jaxsel
 from jaxsel.machine.devices import computing_on, find_devices
-from jaxsel.models.surrogate import Surrogate, irls_surrogate
+from jaxsel.models.surrogate import Surrogate
 from jaxsel.problem.job import Job
 from jaxsel.problem.subsets import evaluate
-from jaxsel.runtime import driver
+from jaxsel.runtime.run import Run
 from tests import oracles
 
 ROWS = np.arange(1000)
@@ -18,9 +18,9 @@ ROWS = np.arange(1000)
 @pytest.fixture
 def searched(monkeypatch):
     """The class of the model in each chunk."""
-    models, take = [], driver.Run.take
+    models, take = [], Run.take
     monkeypatch.setattr(
-        driver.Run, "take", lambda run, *a: (models.append(type(run.stage.objective.model)), take(run, *a))
+        Run, "take", lambda run, *a: (models.append(type(run.stage.objective.model)), take(run, *a))
     )
     return models
 
@@ -32,7 +32,7 @@ def test_it_has_the_deviance_at_its_fit_and_rises_by_walds_statistic():
     log_odds = full @ fit.params
     with computing_on(device := find_devices(None)[0]):
         problem = Job.of(X, y, criterion="loss", weights=weights, validation=held).problem(0, device)
-        objective = problem.assemble(irls_surrogate(problem.design, log_odds), np.arange(8), 12)
+        objective = problem.assemble(problem.model.surrogate(problem.design, log_odds), np.arange(8), 12)
         own, dropped = (each.fitted.statistics.loss for each in evaluate(objective, [(1, 3, 4), (1, 3)]))
     deviances = 2 * weights * np.logaddexp(0, np.where(y == 1, -log_odds, log_odds))
     assert own == pytest.approx((fit.deviance, deviances[held].sum()))

@@ -7,6 +7,7 @@ import pytest
 
 import jaxsel
 from jaxsel.search import genetic, jaya, tabu, teaching
+from jaxsel.search.catalogue import resolve
 from jaxsel.search.draws import Draws
 from tests import oracles
 
@@ -75,16 +76,87 @@ def test_mutation_flips_the_bits_that_draw_under_the_chance():
     assert (genetic.mutate(draws, MASKS, 0.25) ^ MASKS).astype(int).tolist() == [[1, 0, 1, 0]] * 4
 
 
-def test_a_bare_rule_keeps_a_child_only_if_it_is_better():
-    objective, method = jaxsel.make_objective(*oracles.problem()), jaxsel.Jaya(20, local_search=False)
+def by_formula(method, draws, x, scores, free):
+    """Each phase's children by the formulas of docs/methods.md, one bit at a time."""
+    count, width = x.shape
+    best, worst, cells = x[scores.argmin()], x[scores.argmax()], list(np.ndindex(x.shape))
+    if method == "jaya":
+        r1, r2 = np.array(draws.bits(count, width)), np.array(draws.bits(count, width))
+        new = [x[i, j] + r1[i, j] * (best[j] - x[i, j]) - r2[i, j] * (worst[j] - x[i, j]) for i, j in cells]
+    elif method == "teach":
+        tie, r, doubled = (np.array(draws.bits(*shape)) for shape in ([width], x.shape, [count]))
+        median = np.where(np.median(x, axis=0) == 0.5, tie, np.median(x, axis=0))
+        new = [x[i, j] + r[i, j] * (best[j] - (2 if doubled[i] else 1) * median[j]) for i, j in cells]
+    elif method == "learn":
+        z, r = (
+            (np.arange(count) + 1 + np.array(draws.below(count - 1, count))) % count,
+            np.array(draws.bits(*x.shape)),
+        )
+        sign = np.where(scores < scores[z], 1, -1)
+        new = [x[i, j] + r[i, j] * sign[i] * (x[i, j] - x[z[i], j]) for i, j in cells]
+    else:
+        parents = np.array(draws.below(count, 2 if "cross" in method else 4, count))
+        if "cross" in method:
+            cut = 1 + np.array(draws.below(free - 1, count))
+            new = [x[parents[0 if j < cut[i] else 1, i], j] for i, j in cells]
+        else:
+            chance = np.array(draws.uniform(count, width))
+            new = [chance[i, j] < x[parents[:, i], j].mean() for i, j in cells]
+        if "mutate" in method:
+            new = np.not_equal(new, np.ravel(draws.uniform(count, width) < 1 / free))
+    return (np.reshape(new, x.shape) > 0) & (np.arange(width) < free)
+
+
+@pytest.mark.parametrize(
+    ("method", "phases"),
+    [
+        ("jaya", ["jaya"]),
+        ("tbo", ["teach"]),
+        ("tlbo", ["teach", "learn"]),
+        ("ga", ["cross and mutate"]),
+        ("ga:mutation=false", ["cross"]),
+        ("ga:crossover=false", ["blend and mutate"]),
+        ("ga:crossover=false:mutation=false", ["blend"]),
+    ],
+)
+def test_a_generation_is_its_formula_and_keeps_a_child_only_if_it_is_better(method, phases):
+    (X, y), method = oracles.problem(), resolve(f"{method}:population=20:local_search=false")
+    objective, step = jaxsel.make_objective(X, y, criterion="aic"), jax.jit(method.step)
+    keys = jax.random.split(jax.random.key(0), 3)
+    state = step(objective, method.init(objective, keys[0], objective.forced), keys[1])[0]
+    masks, draws = np.array(state.masks), Draws(keys[2])
+    for phase in phases:
+        scores = np.array([oracles.score(X, y, mask[:8]) for mask in masks])
+        children = by_formula(phase, draws, masks.astype(int), scores, 8)
+        better = np.array([oracles.score(X, y, mask[:8]) for mask in children]) < scores - 1e-6
+        assert 0 < better.sum() < 20
+        masks = np.where(better[:, None], children, masks)
+        draws.uniform(20)  # Those of the repair, which has nothing to mend here.
+    assert (step(objective, state, keys[2])[0].masks == masks).all()
+
+
+def test_annealing_takes_a_rise_with_the_chance_that_its_temperature_gives():
+    objective, method = jaxsel.make_objective(*oracles.problem(), criterion="aic"), jaxsel.Anneal(4000, 100)
     step, keys = jax.jit(method.step), jax.random.split(jax.random.key(0), 3)
-    parents = step(objective, method.init(objective, keys[0], objective.forced), keys[1])[0]
-    children = jaya.propose(Draws(keys[2]), parents.masks, parents.scores)
-    better = objective.score(children) < parents.scores - 1e-6
-    assert 0 < better.sum() < 20
-    assert (
-        step(objective, parents, keys[2])[0].masks == jnp.where(better[:, None], children, parents.masks)
-    ).all()
+    state = step(objective, method.init(objective, keys[0], objective.forced), keys[1])[0]
+    after, report = step(objective, state, keys[2])
+    rise, moved = np.array(report.scores - state.scores), np.array((after.masks != state.masks).any(axis=1))
+    temperature = 0.5 * np.exp(np.log(rise[rise > 1e-6]).mean()) * 0.01 ** (1 / 100)
+    chances = np.exp(-rise[rise > 1e-6] / temperature)
+    assert moved[rise < -1e-6].all()
+    assert moved[rise > 1e-6].sum() == pytest.approx(chances.sum(), abs=3 * np.sqrt(chances @ (1 - chances)))
+
+
+def test_a_variable_that_tabu_search_has_moved_stays_for_its_tenure():
+    objective = jaxsel.make_objective(*oracles.problem(), criterion="aic")
+    state = tabu.begin(objective, jnp.array([np.isin(np.arange(16), [1, 3, 4])]))
+    walk = jax.jit(lambda state, key: tabu.walk(objective, state, Draws(key), 99)[0])
+    state = state._replace(best=jnp.array([-1e9]))
+    for key in jax.random.split(jax.random.key(0), 12):
+        before, state = state, walk(state, key)
+        moved = np.array(before.masks != state.masks)
+        assert moved.any() and (before.tenure[moved] == 0).all() and (state.tenure[moved] >= 1).all()
+        assert (state.tenure[~moved] == np.maximum(before.tenure[~moved] - 1, 0)).all()
 
 
 def test_a_tabu_move_is_taken_only_when_it_beats_the_best():

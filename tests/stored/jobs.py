@@ -23,6 +23,11 @@ def linear_proof():
     return {"X": X[:, :30], "y": X[:, 1] - X[:, 4] + 3 * X[:, 30], "criterion": "aic", "method": "exact"}
 
 
+def enumeration():
+    job = linear_proof()
+    return job | {"X": job["X"][:, :24], "validation": np.arange(100) % 3 == 0}
+
+
 def logistic_proof():
     X = numbers(900, 15)
     return {"X": X[:, :14], "y": X[:, 1] - X[:, 4] + 2 * X[:, 14] > 100, "method": "exact"}
