@@ -80,12 +80,12 @@ class Constraints:
         least, most = xp.minimum(self.smallest, size + 1), xp.maximum(self.largest, size - 1)
         drops = leaving < self.nothing
         left, movable = size - drops, self.free[leaving] | ~drops
-        room = (
-            self.most_columns - self.columns(mask) + (drops if self.widths is None else self.widths[leaving])
-        )
-        joined = (movable & (least <= left + 1) & (left + 1 <= most))[:, None] & self.free & ~mask
-        joined &= room[:, None] >= (1 if self.widths is None else self.widths)
-        return joined | (movable & drops & (least <= left))[:, None] & (xp.arange(len(mask)) == self.nothing)
+        widths = xp.ones(len(mask), np.int32) if self.widths is None else self.widths
+        # Each row admits a range of entering widths. A drop has width 0, and a barred variable is in no range.
+        entering = xp.where(self.free & ~mask, widths, (xp.arange(len(mask)) == self.nothing) - np.int32(1))
+        room = self.most_columns - self.columns(mask) + drops * widths[leaving]
+        highest = xp.where(movable & (least <= left + 1) & (left < most), xp.maximum(room, 0), 0)
+        return (entering >= ~(movable & drops & (least <= left))[:, None]) & (entering <= highest[:, None])
 
     def repair(self, masks: Masks, offsets: Float[Array, " members"]) -> Masks:
         """Meet the constraints, by dropping or adding variables from a random place in each mask on."""

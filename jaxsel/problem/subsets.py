@@ -71,13 +71,17 @@ class HostNeighbourhood:
                     self.outcomes[subset] = Outcome(float(fit.score), float(fit.value), float(fit.loss))
         return {subset: self.outcomes[subset] for subset in subsets}
 
-    def best_moves(self, count: int, among: Any = True) -> list[tuple[int, int]]:
-        """The cells of the allowed moves that score best, in no order."""
-        scores = np.where(self.allowed & among, self.scores, np.inf).ravel()
-        cells = (
-            np.argpartition(scores, min(count, len(scores) - 1))[:count] if count > 1 else [scores.argmin()]
-        )
-        return [divmod(int(at), self.scores.shape[1]) for at in cells if scores[at] < np.inf]
+    def best_moves(self, count: int, among: np.ndarray | None = None) -> list[tuple[int, int]]:
+        """The cells of the allowed moves that score best, in order."""
+        allowed = self.allowed if among is None else self.allowed & among
+        # They lie in as many of the best columns, which spares ranking the whole grid.
+        lowest = self.scores.min(axis=0, where=allowed, initial=np.inf)
+        columns = np.sort(np.argpartition(lowest, min(count, len(lowest) - 1))[:count])
+        scores = np.where(allowed[:, columns], self.scores[:, columns], np.inf)
+        rows, places = np.unravel_index(scores.argsort(axis=None, kind="stable")[:count], scores.shape)
+        return [
+            (int(r), int(columns[at])) for r, at in zip(rows, places, strict=True) if scores[r, at] < np.inf
+        ]
 
     def drop_rows(self, problem: Problem) -> dict[int, int]:
         """The row of the grid in which each variable that is free to leave does so."""

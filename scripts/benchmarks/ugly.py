@@ -33,7 +33,9 @@ def cost_of_the_check() -> None:
         for n, p in SHAPES:
             X, y, _ = problems.simulate(n, p, seed=2, classes=classes)
             calls = partial(jaxsel.select, X, y), partial(unchecked, X, y)
-            rounds = [[once(call)[1] for call in calls] for _ in range(8 if n > 1000 else 30)]
+            # Each goes first in turn, since memory that one call frees can be slow for the next to touch.
+            turns = ((1, -1)[turn % 2] for turn in range(9 if n > 1000 else 41))
+            rounds = [[once(call)[1] for call in calls[::order]][::order] for order in turns]
             whole, bare = map(statistics.median, zip(*rounds[1:], strict=True))
             row(
                 f"{'logistic' if classes else 'linear'}, {n:,} x {p:,}",
