@@ -19,6 +19,7 @@ SPELLINGS = {
     "weights": ("COLUMN", ""),
     "size": ("K", " As 5, or 3:8."),
     "checkpoint": ("FILE", ""),
+    "time_limit": ("SECONDS", ""),
 }
 """For the options that are typed otherwise than in Python: how, and what their help adds."""
 
@@ -35,8 +36,8 @@ def flags_of(name: str, without: Sequence[str] = ()) -> Any:
     flags = []
     for kind in (TableOptions, Settings, RunOptions):
         for option in (option for option in fields(kind) if option.name not in without):
-            metavar, more = SPELLINGS.get(option.name, (None, ""))
             typed: Any = next((t for t in (bool, int, float) if option.type in (t, t | None)), str)
+            metavar, more = SPELLINGS.get(option.name, ({str: "NAME", bool: None}.get(typed, "N"), ""))
             more += "" if option.default in (None, ()) else f" Default: {str(option.default).lower()}."
             flag = _flag(str(kind.__doc__), meaning(option) + more, metavar)
             typed = list[str] if "A,B" in str(metavar) else typed
@@ -67,7 +68,9 @@ class Source:
         Path | None, Argument(help="CSV, TSV, Parquet, xlsx, npy or npz.", show_default=False)
     ] = None
     target: Annotated[str | None, Option(help="The column to model.", metavar="NAME")] = None
-    example: Annotated[str | None, Option(help="Instead of a file: diabetes or breast_cancer.")] = None
+    example: Annotated[
+        str | None, Option(help="Instead of a file: diabetes or breast_cancer.", metavar="NAME")
+    ] = None
 
     def arguments(self, reading: Reading, flags: Any) -> dict[str, Any]:
         """X, y and the options that were given."""

@@ -81,7 +81,7 @@ class Constraints:
         drops = leaving < self.nothing
         left, movable = size - drops, self.free[leaving] | ~drops
         widths = xp.ones(len(mask), np.int32) if self.widths is None else self.widths
-        # Each row admits a range of entering widths. A drop has width 0, and a barred variable is in no range.
+        # Each row admits a range of entering widths. A drop has width 0, and a barred variable -1.
         entering = xp.where(self.free & ~mask, widths, (xp.arange(len(mask)) == self.nothing) - np.int32(1))
         room = self.most_columns - self.columns(mask) + drops * widths[leaving]
         highest = xp.where(movable & (least <= left + 1) & (left < most), xp.maximum(room, 0), 0)
