@@ -52,7 +52,7 @@ def unstack(tree: T, count: int) -> list[T]:
 
 
 def map_in_batches(function: Callable[..., T], batch_size: int, *arguments: Any) -> T:
-    """`vmap` over at most `lanes` items at a time."""
+    """`vmap` over at most `batch_size` items at a time."""
     count = len(jax.tree.leaves(arguments)[0])
     if batch_size >= count > 1:
         return jax.vmap(function)(*arguments)

@@ -14,9 +14,11 @@ import pytest
 import typer.main
 
 import jaxsel
+from jaxsel.arrays import pytree
 from jaxsel.cli.commands import app
 from jaxsel.models.catalogue import MODELS
 from jaxsel.objective.catalogue import CRITERIA, Entry
+from jaxsel.objective.criteria import Criterion
 from jaxsel.options import Options
 from jaxsel.search.catalogue import METHODS
 from tests import oracles
@@ -76,6 +78,22 @@ def test_every_option_reaches_the_library_the_estimator_the_command_line_and_the
     for name in defaults:
         assert f"--{name.replace('_', '-')}" in flags and f"`{name}`" in manual
         assert f"\n    {name}: " in jaxsel.select.__doc__
+
+
+@pytree
+class AdjustedShare(Criterion):
+    def on_split(self, at, statistics, k, size):
+        return 1 - statistics.loss[at] / (self.n[at] - k - 1) / 100
+
+
+def test_a_new_criterion_for_which_higher_is_better_is_one_class_and_one_row(monkeypatch):
+    monkeypatch.setitem(CRITERIA, "share", Entry(f"{__name__}:AdjustedShare", "share", sign=-1))
+    (X, y), masks = oracles.problem(), oracles.all_masks(8)
+    values = 1 - oracles.least_squares_losses(X, y, masks) / (119 - masks.sum(axis=1)) / 100
+    best = jaxsel.select(X, y, criterion="share")
+    np.testing.assert_allclose(best.top["score"], np.sort(values)[:-11:-1])
+    assert (best.variables["drop_cost"] > 0).all() and (best.variables["drop_cost"] < 0.2).all()
+    assert jaxsel.select(X, y, criterion="share", method="tabu", stop_at=0.9).stopped == "stop_at"
 
 
 def test_a_new_information_criterion_is_one_row(monkeypatch):

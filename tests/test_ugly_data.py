@@ -76,7 +76,7 @@ def test_no_add_gains_more_than_its_bound(model):
             neighbourhood, train = neighbourhood_of(problem, subset := (0, 1, 2, 3)), problem.data.splits[0]
         names = [problem.design.variable_name(v) for v in range(len(problem.data.widths))]
         if model == "linear":
-            shares = squares_gain(neighbourhood.slopes, train.diagonal, problem.design.group_index)
+            shares = squares_gain(problem.data, neighbourhood.slopes)
             bounds = {v: [shares[v] * problem.data.y_deviation**2] for v in range(4, 20)}
         else:
             gain = DevianceGain.of(

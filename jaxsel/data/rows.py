@@ -33,8 +33,6 @@ def hold_out(design: Design, fraction: float, seed: int) -> Design:
         raise ValueError(
             f"validation= must be a row mask or a fraction between 0 and 1, not {quoted(fraction)}"
         )
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise ValueError(f"seed= must be a whole number, zero or more, not {quoted(seed)}")
     n = len(design.y)
     total = round(fraction * n)
     if not 1 <= total <= n - 2:

@@ -15,9 +15,9 @@ from jaxtyping import Array, Bool, Float, Int
 
 REDUNDANT = 1e-11
 """A column adds nothing when others leave less than this share of its variance unexplained."""
-BLURRED = 1e-13
-"""A pivot's rounding error grows with the column's squared coefficients on the others. Under this share of
-them, it is taken for zero where exact dependencies are expected and their count matters."""
+PIVOT_ROUNDING = 1e-13
+"""Where columns are aliased, a pivot counts as zero below this times the column's squared coefficients on the
+others, since its rounding error grows with them."""
 
 
 class Factor(NamedTuple):
@@ -46,7 +46,7 @@ class Factor(NamedTuple):
 
     @property
     def root_transposed(self) -> Float[Array, "K K"]:
-        """Built apart, since XLA would fold `root.T` into a product and take a kernel 2.5 times slower."""
+        """Built anew, since XLA would fold `root.T` into a product and take a kernel 2.5 times slower."""
         index = jnp.arange(len(self.kept))
         above = (index[:, None] < index) & self.kept[:, None]
         return jnp.where(above, self.table.T, index == index[:, None]) * self.scale[:, 0]
@@ -76,7 +76,7 @@ def eliminate(
         table, row = carry
         kept = row[t] > (least[t] if jnp.ndim(least) else least)
         if aliased:
-            kept &= row[t] > BLURRED * jnp.where(index < t, row**2, 0.0).sum()
+            kept &= row[t] > PIVOT_ROUNDING * jnp.where(index < t, row**2, 0.0).sum()
         ratios = jnp.where((index > t) & kept, row / row[t], 0.0)
         table -= ratios[:, None] * jnp.where(index == t, row + 1, row)
         return table, table[t + 1]
@@ -89,7 +89,7 @@ def eliminate(
     table = lax.platform_dependent(cpu=lambda: run(used), default=lambda: run(len(block) - 1))
     pivots = lax.slice(table.ravel(), (0,), (table.size,), (len(table) + 1,))
     if aliased:
-        least = jnp.maximum(least, BLURRED * (jnp.tril(table, -1) ** 2).sum(axis=1))
+        least = jnp.maximum(least, PIVOT_ROUNDING * (jnp.tril(table, -1) ** 2).sum(axis=1))
     return Factor(table, pivots, filled & (pivots > least))
 
 
@@ -99,7 +99,7 @@ def whiten(gram: np.ndarray, least: Any = REDUNDANT, aliased: bool = False) -> n
     least = np.full(len(gram), least)
     while True:
         rotation = _whiten_by_halves(gram, least)
-        if not aliased or not (blurred := BLURRED * (rotation**2).sum(axis=0) > 1).any():
+        if not aliased or not (blurred := PIVOT_ROUNDING * (rotation**2).sum(axis=0) > 1).any():
             return rotation
         least[blurred.argmax()] = np.inf
 

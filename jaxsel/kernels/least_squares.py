@@ -57,12 +57,14 @@ class Exchanges(NamedTuple):
     def projection(self) -> Float[Array, "K C"]:
         return self.slopes.projection
 
-    def linear(self, in_slots: Float[Array, " K"], in_columns: Float[Array, " C"]) -> Float[Array, "K C"]:
+    def product_change(
+        self, in_slots: Float[Array, " K"], in_columns: Float[Array, " C"]
+    ) -> Float[Array, "K C"]:
         """The change in the fitted values' product with a vector, given the columns' products with it."""
         unexplained = in_columns - in_slots @ self.projection
         return self.entering * unexplained - self.leaving * (self.inverse @ in_slots)[:, None]
 
-    def quadratic(
+    def squared_change(
         self, block: Float[Array, "K K"], cross: Float[Array, "K C"], squares: Float[Array, " C"]
     ) -> Float[Array, "K C"]:
         """The squared length of the change on other rows, given the columns' moments there."""

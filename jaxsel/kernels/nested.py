@@ -26,7 +26,7 @@ def drop_costs(
 
 
 class Prefixes(NamedTuple):
-    """For the first i slots: what they leave alone, and with the best one or two of the slots after i."""
+    """By prefix of the slots: its unexplained variance, alone and with the best one or two later slots."""
 
     alone: Float[Array, " K"]
     with_one: Float[Array, " K"]
@@ -73,7 +73,7 @@ def prefixes(split: Split, slots: Slots, first: Int[Array, ""], window: int) -> 
 def residual_moments(
     splits: tuple[Split, ...], head: Slots, tail: Int[Array, " T"]
 ) -> list[Float[Array, "T+1 T+1"]]:
-    """On each part, the moments of the tail's columns and the target, less the head's training fit."""
+    """On each split, the moments of the tail's columns and the target, less the head's training fit."""
     count, columns = len(head.columns), jnp.append(head.columns, tail)
 
     def with_target(split: Split) -> Array:
@@ -89,7 +89,7 @@ def residual_moments(
 
 
 def all_subsets(moments: list[Float[Array, "T+1 T+1 heads"]]) -> list[Float[Array, " leaves"]]:
-    """Each part's mean squared residual for every subset of the tail, or NaN if a column adds nothing.
+    """Each split's mean squared residual for every subset of the tail, or NaN if a column adds nothing.
 
     Each round doubles the batch, without and with one more column. Leaf `heads * b + h` holds head h
     and the tail columns that are set in b's bits.

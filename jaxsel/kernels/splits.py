@@ -60,7 +60,7 @@ class Split:
         return inner(self.x[columns] * self.weights, self.x)
 
     def with_intercept(self, columns: Int[Array, " K"] | np.ndarray) -> Any:
-        """These columns' rows, with ones in place of the last."""
+        """These columns, with the last slot replaced by an intercept."""
         x: Any = self.x[columns]
         return x.at[-1].set(1.0) if namespace(x) is jnp else np.vstack([x[:-1], np.ones(x.shape[1])])
 
@@ -100,7 +100,7 @@ class Standardised:
     @cached_property
     def free(self) -> np.ndarray:
         """Marks the variables that a search may choose: neither included, excluded nor constant."""
-        varies = np.bincount(self.design.group_index, self.scale > 0) > 0
+        varies = self.by_variable(self.scale > 0) > 0
         return ~self.design.forced & ~self.design.barred & varies
 
     @cached_property
@@ -132,6 +132,10 @@ class Standardised:
         """In the table's order."""
         variables = np.asarray(variables, int)
         return np.flatnonzero(np.isin(self.design.group_index, variables)) if self.grouped else variables
+
+    def by_variable(self, values: np.ndarray) -> np.ndarray:
+        """Sums over each variable's columns. Any padding is ignored."""
+        return np.bincount(self.design.group_index, values[: len(self.design.group_index)])
 
     def width(self, subset: Sequence[int]) -> int:
         """How many columns these variables have."""

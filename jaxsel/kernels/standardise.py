@@ -16,6 +16,7 @@ from jaxsel.kernels.splits import BLOCK, Split, Standardised, gram_of, no_rows, 
 from jaxsel.machine.devices import cores
 
 SKETCH = 64
+"""The length of each column's random projection."""
 
 
 def padded_shape(rows: int, columns: int) -> tuple[int, int]:
@@ -51,7 +52,7 @@ def standardise(design: Design, keep_rows: bool) -> Standardised:
     )
 
     def summarise(some: slice, z: np.ndarray) -> None:
-        """While these columns are in the cache."""
+        """Record these columns' extents and sketches while they are in the cache."""
         if keep_rows:
             extents[some] = np.abs(z).max(axis=1)
         if sketches is not None:
@@ -115,7 +116,7 @@ def _copy_rows(
     step = max(BLOCK // 2 // len(index[0]), 8)
 
     @np.errstate(over="ignore", invalid="ignore")
-    def copy(starts: range) -> None:
+    def copy(starts: Any) -> None:
         for some in (slice(at, min(at + step, count)) for at in starts):
             for which, (rows, w, y, split) in enumerate(zip(index, weights, targets, arrays, strict=True)):
                 z = split["x"][some, : len(rows)]
@@ -139,11 +140,8 @@ def _copy_rows(
     if threads == 1:
         copy(starts)
     else:
-        shares = [
-            starts[len(starts) * i // threads : len(starts) * (i + 1) // threads] for i in range(threads)
-        ]
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(copy, shares))
+            list(pool.map(copy, np.array_split(starts, threads)))
     return centre, scale, arrays
 
 
@@ -204,12 +202,8 @@ def _orthonormalise(
         arrays = [] if sketches is None else [sketches]
         for split, block in zip(splits, blocks, strict=True):
             split.diagonal[columns] = (block @ rotation * rotation).sum(axis=0)
-            arrays += [
-                split.mean,
-                split.xy,
-                split.x,
-                *([] if split.gram is None else [split.gram, split.gram.T]),
-            ]
+            arrays += [split.mean, split.xy, split.x]
+            arrays += [] if split.gram is None else [split.gram, split.gram.T]
         for array in arrays:
             array[columns] = rotation.T @ array[columns]
     return rotations

@@ -17,7 +17,7 @@ T = TypeVar("T")
 GRACE = 0.5
 """Seconds past a time limit or Ctrl-C in which a search may end in good order."""
 THREAD = "jaxsel"
-"""How the names of threads begin that may outlive the call that started them."""
+"""The prefix of the names of threads that may outlive their call."""
 _POLL = 0.05
 
 

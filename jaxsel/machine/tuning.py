@@ -55,7 +55,7 @@ class Tuning:
     climbers: Steps = ((3e-4, 8), (math.inf, 4))
     """The walks beside a population."""
     annealers: Steps = ((2e-5, 32), (math.inf, 8))
-    """By the cost of a fit, where the three above go by the cost of a move."""
+    """Chosen by the cost of a fit, where `chains` and `climbers` go by that of a move."""
     patience: ByFit = ByFit(1.5, 4.0)
     hits_patience: ByFit = ByFit(4.0, 25.0)
     """Seconds that a walk goes on without a better score."""

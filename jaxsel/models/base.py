@@ -82,7 +82,7 @@ class Model:
 
     name: ClassVar[str]
     closed_form: ClassVar[bool] = False
-    """Whether it is least squares, so that `neighbours` is exact. If not, the best few are refitted."""
+    """Whether it extends `Linear`, so that `neighbours` is exact. If not, the best few are refitted."""
     logarithmic: ClassVar[bool] = False
     """Whether the fit term of an information criterion is n ln(loss / unit), or the loss itself."""
     separable: ClassVar[bool] = False

@@ -25,16 +25,13 @@ LEAST_VARIANCE = 1e-8
 """Of a standardised column's residual. Under it, cancellation may have left too few digits for a bound."""
 
 
-def squares_gain(slopes: Any, diagonal: np.ndarray, group_index: np.ndarray) -> np.ndarray:
+def squares_gain(data: Standardised, slopes: Any) -> np.ndarray:
     """For least squares, by variable, as a share of the target's variance.
 
     A variable's columns are orthonormal, so what the subset explains of them all bounds an eigenvalue.
     """
-    count = len(group_index)
-    least = 1 - np.bincount(group_index, (diagonal - slopes.variance)[:count])
-    gains = (
-        MARGIN * np.bincount(group_index, slopes.gradient[:count] ** 2) / np.maximum(least, LEAST_VARIANCE)
-    )
+    least = 1 - data.by_variable(data.splits[0].diagonal - slopes.variance)
+    gains = MARGIN * data.by_variable(slopes.gradient**2) / np.maximum(least, LEAST_VARIANCE)
     return np.where(least > LEAST_VARIANCE, gains, np.inf)
 
 
@@ -89,7 +86,7 @@ class DevianceGain:
             gains[pending] = np.where(moved < 1, MARGIN * (moves**2 @ curvature) * (1 + moved), np.inf)
             if not (left := moved >= 1).any():
                 break
-            # Hold back the rows that move too far, and spread what they owed over all the rows.
+            # Clip the rows that move too far, then project back so that the dual's equalities still hold.
             pending, moves = pending[left], moves[left]
             excess = moves - moves / np.maximum(
                 np.maximum(moves * self._limits[0], moves * self._limits[1]) / 0.7, 1

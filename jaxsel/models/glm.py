@@ -23,7 +23,7 @@ from jaxsel.models.base import FinalFit, Fitted, Model, Neighbours, Statistics
 from jaxsel.models.family import Binomial, Family
 from jaxsel.models.gains import DevianceGain
 from jaxsel.models.link import Link
-from jaxsel.models.separation import nearly_separates, refuse_drowned, separating, stabilised
+from jaxsel.models.separation import nearly_separates, refuse_extreme_values, separating, stabilised
 from jaxsel.models.surrogate import irls_surrogate
 from jaxsel.options import Settings
 
@@ -41,7 +41,7 @@ class GLM(Model):
     null: tuple[Any, Any] = (0.0, 0.0)
     """The intercept and the mean deviance of the model with no variables."""
     mixed_precision: bool = static(default=True)
-    """Whether to use float32 Hessians, and fewer slots, where they serve."""
+    """Whether to use float32 Hessians. Like fitting in fewer slots, that needs branches that save time."""
 
     separable: ClassVar[bool] = True
 
@@ -58,7 +58,7 @@ class GLM(Model):
         return not self.counts_hits
 
     def on(self, data: Standardised, settings: Settings, tuning: Tuning) -> Self:
-        refuse_drowned(data)
+        refuse_extreme_values(data)
         null = Binomial.of(self.family, data.splits[0].y > 0, data.splits[0].weights).null
         return replace(super().on(data, settings, tuning), null=null, mixed_precision=tuning.skips_work)
 
@@ -89,10 +89,8 @@ class GLM(Model):
         return Statistics(zeros, zeros * self.counts_hits), 0 * start, wanted, ~wanted
 
     def _fit_within(self, width: int, columns: Array, start: Array, wanted: Array) -> tuple:
-        rows, train = (
-            [s.with_intercept(columns[:width]) for s in self.splits],
-            self.likelihood(self.splits[0]),
-        )
+        rows = [split.with_intercept(columns[:width]) for split in self.splits]
+        train = self.likelihood(self.splits[0])
         end = newton(train, rows[0], start[:width].at[-1].set(start[-1]), wanted, self.mixed_precision)
         coef, ran_off = end.coef + end.step, end.separated
         if len(self.splits) > 1:
@@ -132,7 +130,9 @@ class GLM(Model):
                 if not self.counts_hits:
                     change = _corrected(likelihood, split.x, x, eta, deviance, moves)
             else:
-                change = moves.quadratic(block, cross, squares) - 2 * moves.linear(x @ residuals, gradient)
+                change = moves.squared_change(block, cross, squares) - 2 * moves.product_change(
+                    x @ residuals, gradient
+                )
             deviances.append(jnp.maximum(loss + split.n * change, 0.0))
             if self.counts_hits:
                 hits.append(moves.hits(split, x, eta, jnp.full_like(change, self.family.cut)))
@@ -182,7 +182,7 @@ class GLM(Model):
         return gains
 
     def log_chance(self, before: float, after: float, columns: int, added: int) -> float:
-        """The deviance is worth so many coin tosses, among which the new columns can cut in so many ways."""
+        """Take the deviance for that of so many random labels, and count the ways to separate those."""
         cutting, excess = added, 0.0
         if nearly_separates(before, after):
             # The old columns are then free to turn too, but have already failed to separate. The count

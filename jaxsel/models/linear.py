@@ -76,11 +76,11 @@ class Linear(Model):
             held = self.splits[1]
             cross, block = held.cross(columns), held.block(columns)
             validation = Validation(
-                validation.f + moves.linear(held.mean[columns], held.mean),
+                validation.f + moves.product_change(held.mean[columns], held.mean),
                 validation.ff
-                + 2 * moves.linear(block @ coef, coef @ cross)
-                + moves.quadratic(block, cross, held.diagonal),
-                validation.fy + moves.linear(held.xy[columns], held.xy),
+                + 2 * moves.product_change(block @ coef, coef @ cross)
+                + moves.squared_change(block, cross, held.diagonal),
+                validation.fy + moves.product_change(held.xy[columns], held.xy),
             )
         after = factor.pivots[-1] + moves.change
         statistics = Statistics(self.losses(after, validation), self._hits(slots, coef, after, moves))
@@ -119,7 +119,7 @@ class Linear(Model):
     def add_gains(
         self, data: Standardised, subset: Variables, fitted: Any, slopes: Any, in_doubt: Callable
     ) -> np.ndarray:
-        shares = squares_gain(slopes, data.splits[0].diagonal, data.design.group_index)
+        shares = squares_gain(data, slopes)
         return fitted.statistics.loss[0] * np.abs(shares / fitted.factor.pivots[-1])
 
     def log_chance(self, before: float, after: float, columns: int, added: int) -> float:

@@ -10,7 +10,7 @@ from jaxsel.kernels.newton import SETTLED, newton
 from jaxsel.kernels.splits import Standardised
 from jaxsel.models.family import Binomial
 
-DROWNED = 3e-12
+LEAST_SPREAD = 3e-12
 """The share of a column's deviation under which its usual spread keeps too few digits."""
 PRIOR_VARIANCE = 100.0
 """Of a standardised coefficient, when separated classes leave it no maximum likelihood."""
@@ -64,16 +64,16 @@ def stabilised(
         ridge /= 100
 
 
-def refuse_drowned(data: Standardised) -> None:
+def refuse_extreme_values(data: Standardised) -> None:
     """An iterative fit can see past a wild value to the rest of its column, unless centring loses that."""
     design, scale = data.design, data.scale
     rows = np.flatnonzero((design.weights > 0) & ~design.validation)
     few = design.x[rows[:: 1 + len(rows) // 9]].astype(np.float64)
     steps = np.abs(np.diff(few, axis=0)) * scale
-    for column in np.flatnonzero(((steps > 0) & (steps < DROWNED)).any(axis=0)):
+    for column in np.flatnonzero(((steps > 0) & (steps < LEAST_SPREAD)).any(axis=0)):
         values = design.x[rows, column].astype(np.float64)
         distances = np.abs(values - np.median(values))
-        if np.median(distances[distances > 0]) * scale[column] < DROWNED:
+        if np.median(distances[distances > 0]) * scale[column] < LEAST_SPREAD:
             raise ValueError(
                 f"column {design.inputs[design.source[column]]!r} holds {values[distances.argmax()]:.3g}, "
                 "beside which its other values are lost in rounding; correct it, or mark it as missing"

@@ -39,13 +39,15 @@ class Criterion:
     shares: Float[Array, " splits"]
     unit: Float[Array, " splits"]
     """What the model divides its loss by, to make it independent of the number of rows."""
+    sign: int = static(default=1, kw_only=True)
+    """What turns a value into a score, for which lower is better."""
 
     bounded: ClassVar[bool] = False
     """Whether it never falls as the loss or the size rises, so that a bound on the loss bounds it."""
     penalises_size: ClassVar[bool] = True
+    favours_size: ClassVar[bool] = False
+    """Whether no variable can worsen it on the training rows, so that the best subset is the largest."""
     counts_hits: ClassVar[bool] = False
-    sign: ClassVar[int] = 1
-    """What turns a value into a score, for which lower is better."""
 
     @classmethod
     def of(cls, model: Model, n: Any, weight: float | None, definition: Any, **more: Any) -> Self:
@@ -53,7 +55,7 @@ class Criterion:
         if weight is None:
             weight = n[-1] / n.sum() if cls.penalises_size else 1.0
         arrays: list[Any] = [n, np.array([1 - weight, weight] if len(n) > 1 else [1.0], float), model.unit(n)]
-        return cls(*arrays, **more)
+        return cls(*arrays, sign=1 if callable(definition) else definition.sign, **more)
 
     def on_split(self, at: int, statistics: Statistics, k: Any, size: Any) -> Any:
         """For subsets of k fitted columns and `size` variables."""
@@ -69,7 +71,7 @@ class Criterion:
         return xp.add(*(xp.where(self.shares[at] > 0, self.shares[at] * values[at], 0.0) for at in (0, 1)))
 
     def score(self, statistics: Statistics, k: Any, size: Any) -> Any:
-        return self.value(statistics, k, size)
+        return self.sign * self.value(statistics, k, size)
 
     def tolerance(self, score: Any) -> Any:
         """How close another score must be to tie with this one."""
@@ -77,7 +79,7 @@ class Criterion:
 
     def reaching(self, value: float, largest: int) -> float:
         """The highest score that a subset of up to this size has if its value is as good as this."""
-        return value + float(self.tolerance(value)) * TIED_AS_REPORTED / TIED
+        return self.sign * value + float(self.tolerance(value)) * TIED_AS_REPORTED / TIED
 
     def up_to(self, size: int, included: int, free: int) -> Self:
         """Ready for subsets of up to this size, of so many included and free variables."""
@@ -98,6 +100,7 @@ class Criterion:
 class Loss(Criterion):
     bounded: ClassVar[bool] = True
     penalises_size: ClassVar[bool] = False
+    favours_size: ClassVar[bool] = True
 
     def on_split(self, at: int, statistics: Statistics, k: Any, size: Any) -> Any:
         return statistics.loss[at]
@@ -109,7 +112,6 @@ class Accuracy(Criterion):
 
     penalises_size: ClassVar[bool] = False
     counts_hits: ClassVar[bool] = True
-    sign: ClassVar[int] = -1
 
     def on_split(self, at: int, statistics: Statistics, k: Any, size: Any) -> Any:
         # A sum of shares carries rounding errors, and a count of rows should not.
@@ -149,7 +151,7 @@ class Information(Criterion):
         more |= {"per_choice": np.float64(definition.per_choice), "per_size": np.zeros(1)}
         more |= {"small_sample": np.bool_(definition.small_sample), "spent": np.zeros(())}
         return super().of(
-            model, n, weight, None, **more, parameters=model.parameters, logarithmic=model.logarithmic
+            model, n, weight, definition, **more, parameters=model.parameters, logarithmic=model.logarithmic
         )
 
     def on_split(self, at: int, statistics: Statistics, k: Any, size: Any) -> Any:
@@ -200,7 +202,7 @@ class Custom(Criterion):
             ) from error
         if shape not in ((), grid.shape):
             raise ValueError("criterion= must give one score for each element of fit.loss")
-        return super().of(model, n, weight, None, function=definition)
+        return super().of(model, n, weight, definition, function=definition)
 
     def on_split(self, at: int, statistics: Statistics, k: Any, size: Any) -> Any:
         loss = statistics.loss[at]

@@ -62,7 +62,7 @@ class Evaluator:
         return self.model.fit_cost(self.slots)
 
     def batch_size(self, cost: float) -> int:
-        """How many items of this cost to `vmap` together. One, if each has work of its own to skip."""
+        """How many of this cost to `vmap` together. One, where `vmap` would run fits not wanted."""
         uneven = self.tuning.skips_work and self.model.keeps_rows
         return 1 if uneven else max(1, int(self.tuning.vmap_seconds / cost))
 

@@ -39,10 +39,8 @@ def neighbourhood_from(objective: Evaluator, mask: Mask, own: Evaluation) -> Nei
         drops &= leaving != jnp.append(-1, leaving[:-1])
         leaving_rank = same.sum(axis=1, dtype=jnp.int32)
         neighbours = _by_variable(neighbours, same, objective.group_index, len(mask))
-    (statistics, informative, slopes), entering_rank = (
-        neighbours,
-        1 if limits.widths is None else limits.widths,
-    )
+    statistics, informative, slopes = neighbours
+    entering_rank = 1 if limits.widths is None else limits.widths
     size, rank = (mask.sum(dtype=jnp.int32) - drops)[:, None], (own.rank - leaving_rank)[:, None]
     movable = jnp.where(drops, limits.free[leaving], jnp.arange(objective.slots) == objective.slots - 1)
     rows = (objective.full_rank(slots, factor) & movable)[:, None]

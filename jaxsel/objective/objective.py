@@ -103,18 +103,18 @@ class Objective(Evaluator):
         rows, entering = jnp.divmod(cells[smallest(scores.ravel()[cells], count)], len(self.free))
         leaving, estimates = neighbourhood.leaving[rows], scores[rows, entering]
         masks = jax.vmap(self.constraints.exchange, (None, 0, 0))(neighbourhood.mask, leaving, entering)
-        limits = below[rows, entering]
+        thresholds = below[rows, entering]
         # Estimates of hits, or of whole variables, are too rough to show that a refit can be skipped.
         if shortlist or self._roughly_ranked or not self.tuning.skips_work:
             refits = self.evaluate_all(masks, jnp.isfinite(estimates), neighbourhood.own.warm)
         else:
-            refits = self._evaluate_hopeful(neighbourhood.own, masks, estimates, limits)
-        exact = jnp.where(refits.score < limits, refits.score, jnp.inf)
+            refits = self._evaluate_hopeful(neighbourhood.own, masks, estimates, thresholds)
+        exact = jnp.where(refits.score < thresholds, refits.score, jnp.inf)
         at, evaluations = exact.argmin(), jnp.isfinite(refits.score).sum() + 1
         return Move(masks[at], exact[at], leaving[at], entering[at], refits.warm[at], evaluations)
 
     def _evaluate_hopeful(
-        self, own: Evaluation, masks: Masks, estimates: Scores, limits: Scores
+        self, own: Evaluation, masks: Masks, estimates: Scores, thresholds: Scores
     ) -> Evaluation:
         """Refit in order of promise, but not those that the errors seen so far leave no chance of winning."""
 
@@ -125,4 +125,4 @@ class Objective(Evaluator):
             error = jnp.where(hopeful, jnp.maximum(error, jnp.abs(fit.score - estimate)), error)
             return (jnp.where(fit.score < jnp.minimum(best, limit), fit.score, best), error), fit
 
-        return jax.lax.scan(refit, (jnp.array(jnp.inf), jnp.zeros(())), (masks, estimates, limits))[1]
+        return jax.lax.scan(refit, (jnp.array(jnp.inf), jnp.zeros(())), (masks, estimates, thresholds))[1]

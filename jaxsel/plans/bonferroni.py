@@ -7,7 +7,7 @@ from jaxsel.data.design import Variables
 from jaxsel.kernels.primitives import log_choose
 from jaxsel.models.separation import nearly_separates
 from jaxsel.problem.problem import Problem
-from jaxsel.problem.subsets import evaluate, objective_for
+from jaxsel.problem.subsets import fits_of
 
 
 class Candidate(NamedTuple):
@@ -18,25 +18,24 @@ class Candidate(NamedTuple):
 
 
 def candidates(problem: Problem, subsets: list[Variables]) -> list[Candidate]:
-    fits = evaluate(objective_for(problem, subsets), subsets)
-    return [
-        Candidate(subset, problem.data.width(subset), float(fit.loss), float(fit.score))
-        for subset, fit in zip(subsets, fits, strict=True)
-    ]
+    fits = fits_of(problem, subsets).items()
+    return [Candidate(s, problem.data.width(s), float(fit.loss), float(fit.score)) for s, fit in fits]
 
 
 def beyond_chance(
-    problem: Problem, accepted: Candidate, larger: list[Candidate], chance: float, plainly: float = math.inf
+    problem: Problem, accepted: Candidate, larger: list[Candidate], level: float, decisive: float = math.inf
 ) -> Candidate:
-    """Step up through the sizes to each subset that scores better, and beats noise but for this `chance`.
+    """Accept in turn each larger subset that scores better, and is significant at this `level`.
 
-    A step that lowers the score by `plainly` needs no such test, unless it nearly separates the classes.
+    A step that lowers the score by `decisive` needs no such test, unless it nearly separates the classes.
     A step that halves the deviance must lower the score so much for each variable that it adds.
     """
     for new in larger:
         added = len(new.variables) - len(accepted.variables) if new.loss < accepted.loss / 2 else 1
-        plain = new.score < accepted.score - plainly * added and not nearly_separates(accepted.loss, new.loss)
-        if plain or (new.score < accepted.score and _log_chance(problem, accepted, new) < math.log(chance)):
+        plain = new.score < accepted.score - decisive * added and not nearly_separates(
+            accepted.loss, new.loss
+        )
+        if plain or (new.score < accepted.score and _log_chance(problem, accepted, new) < math.log(level)):
             accepted = new
     return accepted
 

@@ -27,7 +27,7 @@ MISJUDGED = 4
 
 
 def checked_moves(problem: Problem, method: Method) -> tuple[str, ...]:
-    """None where a named method saw every neighbour's exact score: its answer is then its own."""
+    """The kinds of move to check. There are none if a named method has seen every neighbour's score."""
     exact = problem.objective().closed_form and not is_wide(problem)
     return () if exact and not method.always_checked else method.exhausts
 
@@ -91,9 +91,9 @@ def _doubtful(problem: Problem, neighbourhood: HostNeighbourhood, outside: np.nd
     room = neighbourhood.allowed[-1, : len(outside)]
     if not has_bound(objective_for(problem, [subset])):
         return np.flatnonzero(room).tolist()
-    criterion, group_index = problem.criterion_up_to(len(subset) + 1), problem.design.group_index
+    criterion = problem.criterion_up_to(len(subset) + 1)
     # A bound exists only for a variable whose every column is new, unless the column is all zeros.
-    ranks = np.bincount(group_index, data.splits[0].diagonal[: len(group_index)] > 0.5)
+    ranks = data.by_variable(data.splits[0].diagonal > 0.5)
     unbounded = outside & (own.loss > 0) & (not problem.model.closed_form)
 
     def in_doubt(gains: np.ndarray) -> np.ndarray:
@@ -108,11 +108,8 @@ def _doubtful(problem: Problem, neighbourhood: HostNeighbourhood, outside: np.nd
 def _misjudged(problem: Problem, neighbourhood: HostNeighbourhood, doubtful: list[int]) -> list[int]:
     """Those that gain far more than the ranking promised, as a column with a wild value does; and those
     that make a chosen variable redundant, as a factor does to one that it is nested in."""
-    group_index, slopes = problem.design.group_index, neighbourhood.slopes
-    statistics = slopes.gradient[: len(group_index)] ** 2 / np.maximum(
-        slopes.variance[: len(group_index)], 1e-300
-    )
-    promised = problem.data.n[0] * np.bincount(group_index, statistics)
+    data, slopes = problem.data, neighbourhood.slopes
+    promised = data.n[0] * data.by_variable(slopes.gradient**2 / np.maximum(slopes.variance, 1e-300))
     adds = neighbourhood.refit(problem, [neighbourhood.neighbour(-1, v) for v in doubtful]).values()
     gains = {
         v: neighbourhood.own.loss - add.loss

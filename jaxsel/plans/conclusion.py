@@ -15,7 +15,7 @@ from jaxsel.plans.starts import stopgap
 from jaxsel.plans.whole import with_the_pool
 from jaxsel.problem.problem import Problem
 from jaxsel.problem.refit import refit
-from jaxsel.problem.subsets import evaluate, objective_for
+from jaxsel.problem.subsets import fits_of
 from jaxsel.results.fields import Improvement, Subset
 from jaxsel.results.selection import Selection
 from jaxsel.runtime.archive import Archive
@@ -32,9 +32,8 @@ def conclude(answer: Answer, method: Method, seed: int) -> Selection:
     design, fit, final, best = problem.design, review.fit, review.fit.final, review.subset
     ranking, by_size = list(found.scores)[: found.top], found.by_size().values()
     values = {milestone.variables: milestone.score for milestone in found.history} | found.scores
-    if problem.model.counts_hits:
-        values = _accuracies(problem, values)
-    elif problem.model.closed_form:
+    values = _as_values(problem, values)
+    if not problem.model.keeps_rows:
         values[best] = fit.value
     described = {
         subset: Subset(value, len(subset), _names(problem, subset)) for subset, value in values.items()
@@ -110,11 +109,12 @@ def _baseline(problem: Problem, held_out: bool) -> float | None:
     return max(share, 1 - share)
 
 
-def _accuracies(problem: Problem, scores: dict[Variables, float]) -> dict[Variables, float]:
-    """Without the terms that break ties, which leave a score right only to 1e-9."""
+def _as_values(problem: Problem, scores: dict[Variables, float]) -> dict[Variables, float]:
+    if not problem.model.counts_hits:
+        return {subset: problem.criterion.sign * score for subset, score in scores.items()}
+    # The terms that break ties would leave a share of hits right only to 1e-9.
     with suppress(OutOfTime):
-        fits = evaluate(objective_for(problem, list(scores)), list(scores))
-        return {subset: float(fit.value) for subset, fit in zip(scores, fits, strict=True)}
+        return {subset: float(fit.value) for subset, fit in fits_of(problem, list(scores)).items()}
     return {subset: TIE_BREAK * (len(subset) + 1) - score for subset, score in scores.items()}
 
 

@@ -18,6 +18,7 @@ from jaxsel.problem.collinearity import too_collinear
 from jaxsel.problem.problem import Problem
 from jaxsel.problem.subsets import neighbourhood_of, scores_of
 from jaxsel.runtime.checkpoint import Checkpoint, Live
+from jaxsel.runtime.chunks import named_arrays
 from jaxsel.runtime.formats import OtherJob
 from jaxsel.runtime.stages import topic_of
 from jaxsel.search import branching
@@ -26,7 +27,6 @@ from jaxsel.search.base import Method
 from jaxsel.search.branching import Branching
 from jaxsel.search.catalogue import Stop
 from jaxsel.search.enumeration import Enumeration
-from jaxsel.search.stopping import Progress
 from jaxsel.search.tabu import Tabu
 
 EARLIER_DEFAULTS = {"missing": "drop-rows", "pool": False, "weight_kind": "frequency"}
@@ -34,7 +34,7 @@ EARLIER_DEFAULTS = {"missing": "drop-rows", "pool": False, "weight_kind": "frequ
 
 
 @contextmanager
-def naming_the_way_back(identify: Callable[..., str]) -> Iterator[None]:
+def suggesting_old_defaults(identify: Callable[..., str]) -> Iterator[None]:
     """If a stored job differs only by today's defaults, say which options resume it.
 
     `identify` gives the job's fingerprint with the options that it is given.
@@ -98,8 +98,8 @@ def _trustworthy(problem: Problem, stages: list[Any]) -> bool:
 
 
 def _live(problem: Problem, method: Method, archive: Any, arrays: list[np.ndarray]) -> dict[str, Live]:
-    """Nothing says whose state it is, but those of the two exact searches have types of their own."""
-    *state, step, best, stall, starts, agreed, columns, _, cutoff = arrays
+    """The file does not name the method. The two exact searches are known by their arrays' types."""
+    state, cutoff = arrays[:-8], arrays[-1]
     objective, kinds = problem.objective(len(cutoff)), [(a.dtype.kind, a.ndim) for a in state]
     exact = method.reported(proven=True) == Exact.name
     if exact and kinds == [("b", 2), ("b", 2), ("i", 0)]:
@@ -113,12 +113,9 @@ def _live(problem: Problem, method: Method, archive: Any, arrays: list[np.ndarra
         method = Tabu() if exact else method
         fresh = jax.eval_shape(method.init, objective, jax.random.key(0), objective.forced)
         named = dict(zip(by_name(fresh), state, strict=False))
-    progress = Progress._make((step, best, stall, starts, agreed, columns))
-    named = {f"state.{name}": array for name, array in named.items()} | by_name(
-        {"progress": progress, "cutoff": cutoff}
-    )
+    progress = dict(zip(("step", "best", "stall", "starts", "agreed", "columns"), arrays[-8:-2], strict=True))
     topic = topic_of(method.topic, objective.constraints, np.arange(len(problem.data.widths)))
-    return {topic: Live(archive, named)}
+    return {topic: Live(archive, named_arrays(named, progress, cutoff))}
 
 
 def still_stands(problem: Problem, method: Method, selected: Sequence[Name], score: float) -> bool:

@@ -19,9 +19,9 @@ FALSE_ALARM = 0.04
 """The level of the Bonferroni bound. It is loose, so noise gets through in under one table of a hundred."""
 STRONG_EVIDENCE = 2 * math.log(10)
 """The fall in `bic` or `ebic` that makes a subset ten times as probable."""
-FEW_IN_DOUBT = 5.0
+SUSPECT_DEVIANCE = 5.0
 """The deviance for each coefficient under which a fit is near enough to separation to be looked into."""
-ALL_BUT_NONE = 2.0
+SEPARATED_DEVIANCE = 2.0
 """The same under which the classes all but separate, however gradually the variables got there."""
 
 
@@ -51,7 +51,7 @@ def narrow(method: Method, problem: Problem, found: Archive, search: Search) -> 
 def _accepted(problem: Problem, found: Archive) -> Candidate | None:
     """The best subset that chance does not explain, or None if the best of all is nowhere near separation."""
     best = found.best
-    if len(best) <= problem.limits.smallest or neighbourhood_of(problem, best).own.loss > FEW_IN_DOUBT * (
+    if len(best) <= problem.limits.smallest or neighbourhood_of(problem, best).own.loss > SUSPECT_DEVIANCE * (
         problem.data.width(best) + 1
     ):
         return None
@@ -67,7 +67,7 @@ def _accepted(problem: Problem, found: Archive) -> Candidate | None:
     own = by_size[len(best)]
     # Short of separation the criterion is trusted, until it has shown that it cannot be.
     if (
-        own.loss > ALL_BUT_NONE * own.columns
+        own.loss > SEPARATED_DEVIANCE * own.columns
         and beyond_chance(problem, smallest, larger, FALSE_ALARM, 0.0) is own
     ):
         return own

@@ -13,23 +13,17 @@ from jaxsel.problem.subsets import HostNeighbourhood, objective_for
 
 def with_a_pair(problem: Problem, neighbourhood: HostNeighbourhood) -> dict[Variables, float]:
     """The scores of the subset with each promising pair, less its cheapest variables if there is no room."""
-    subset, own, group_index, slopes = (
-        neighbourhood.subset,
-        neighbourhood.own,
-        problem.design.group_index,
-        neighbourhood.slopes,
-    )
-    outside = problem.data.free.copy()
+    subset, own, slopes = neighbourhood.subset, neighbourhood.own, neighbourhood.slopes
+    data, group_index = problem.data, problem.design.group_index
+    outside = data.free.copy()
     outside[list(subset)] = False
     columns = np.flatnonzero(outside[group_index] & (slopes.variance[: len(group_index)] > REDUNDANT))
     if len(columns) < 2 or own.fitted.degenerate:
         return {}
-    deviance, n = not problem.model.logarithmic, problem.data.n[0]
+    deviance, n = not problem.model.logarithmic, data.n[0]
     noise = 1.0 if deviance else own.fitted.factor.pivots[-1]
     z = slopes.gradient[columns] * np.sqrt(n / noise / slopes.variance[columns])
-    pairs = best_pairs(
-        problem.data.splits[0], problem.data.sketches, problem.data.columns_of(subset), columns, z
-    )
+    pairs = best_pairs(data.splits[0], data.sketches, data.columns_of(subset), columns, z)
 
     costs = {
         v: neighbourhood.scores[row, -1] - own.score for v, row in neighbourhood.drop_rows(problem).items()

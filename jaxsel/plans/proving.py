@@ -7,7 +7,6 @@ import numpy as np
 from jaxsel.arrays import bucket
 from jaxsel.kernels.primitives import log_choose
 from jaxsel.objective.bounds import has_blocks, has_bound
-from jaxsel.objective.criteria import Loss
 from jaxsel.plans.stages import run_stage
 from jaxsel.problem.problem import Problem, slots_holding
 from jaxsel.runtime.archive import Archive
@@ -52,8 +51,8 @@ def enumerate_all(problem: Problem, method: Enumeration, found: Archive) -> Plan
 
 
 def branch_and_bound(problem: Problem, found: Archive, seconds: float = np.inf) -> Plan[Archive]:
-    """Prove `found`, or improve on it. The time is a count of steps, so that a seed gives one result."""
+    """Prove `found`, or improve on it. `seconds` becomes a count of steps, so that results repeat."""
     objective = problem.objective(bucket(problem.data.usable_columns + 1, least_step=8, per_octave=8))
     step = 1e-4 + (4e-7 * objective.slots**2 if objective.model.closed_form else 2 * objective.fit_cost)
     method = Branching(int(min(seconds / step + 1, Branching.most_steps)))
-    return run_stage(problem, objective, method, (), found, every_size=isinstance(problem.criterion, Loss))
+    return run_stage(problem, objective, method, (), found, every_size=problem.criterion.favours_size)

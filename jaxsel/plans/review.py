@@ -63,24 +63,21 @@ def _whole_review(problem: Problem, best: Variables) -> Review:
 
 def _reviewed(problem: Problem, neighbourhood: HostNeighbourhood, whole: bool) -> Review:
     best, own, grid = neighbourhood.subset, neighbourhood.own, neighbourhood.scores
-    nothing, rows = problem.limits.nothing, neighbourhood.drop_rows(problem)
+    sign, nothing, rows = problem.criterion.sign, problem.limits.nothing, neighbourhood.drop_rows(problem)
     drops = {v: (row, nothing) for v, row in rows.items()}
     stand_ins = {v: (row, int(grid[row, :-1].argmin())) for v, row in rows.items()}
     nearest = neighbourhood.best_moves(problem.settings.top + 2)
     cells = [cell for cell in (*drops.values(), *stand_ins.values(), *nearest) if np.isfinite(grid[cell])]
     subsets = {cell: neighbourhood.neighbour(*cell) for cell in cells}
 
-    outcomes = {subsets[cell]: Outcome(float(grid[cell]), float(grid[cell]), np.nan) for cell in cells}
+    outcomes = {subsets[cell]: Outcome(float(grid[cell]), sign * float(grid[cell]), np.nan) for cell in cells}
     if problem.model.counts_hits or not objective_for(problem, [best]).closed_form:
         outcomes = neighbourhood.refit(problem, list(subsets.values())) if whole else neighbourhood.outcomes
     known = {cell: outcomes[subset] for cell, subset in subsets.items() if subset in outcomes}
 
     def role(v: int) -> Role:
         moves, name = (drops.get(v), stand_ins.get(v)), problem.design.variable_name
-        drop, swap = (
-            problem.criterion.sign * float(known[m].value - own.value) if m in known else np.nan
-            for m in moves
-        )
+        drop, swap = (sign * float(known[m].value - own.value) if m in known else np.nan for m in moves)
         return Role(name(v), drop, name(stand_ins[v][1]) if moves[1] in known else None, swap)
 
     rivals = {subsets[cell]: fit.score for cell, fit in known.items() if neighbourhood.allowed[cell]}

@@ -12,7 +12,7 @@ from jaxsel.machine.clock import GRACE, Clock
 from jaxsel.machine.devices import computing_on, find_devices, one_blas_thread
 from jaxsel.options import RunOptions, check_seed, taken
 from jaxsel.plans.conclusion import conclude
-from jaxsel.plans.migration import converted, naming_the_way_back
+from jaxsel.plans.migration import converted, suggesting_old_defaults
 from jaxsel.plans.whole import plan
 from jaxsel.problem.fingerprint import fingerprint
 from jaxsel.problem.job import Job
@@ -39,7 +39,7 @@ def search_once(X: Any, y: Any, options: dict[str, Any], started: float) -> Sele
         return fingerprint(job.rows(seed), job.model, job.settings, label(method), seed, device.platform)
 
     def save(run: Run) -> None:
-        if path is not None and not run.owes_a_step:
+        if path is not None and not run.needs_first_step:
             checkpoint.save(path, run.checkpoint(), identity, {"device": device.device_kind, "seed": seed})
 
     def watch(run: Run) -> bool:
@@ -55,7 +55,7 @@ def search_once(X: Any, y: Any, options: dict[str, Any], started: float) -> Sele
     with computing_on(device), nullcontext() if uses_gram(*job.design.x.shape) else one_blas_thread():
         problem = job.problem(seed, device)
         if path is not None:
-            with naming_the_way_back(lambda **more: identify(Job.of(X, y, **options | more))):
+            with suggesting_old_defaults(lambda **more: identify(Job.of(X, y, **options | more))):
                 saved = checkpoint.load(path, identity := identify(job), partial(converted, problem, method))
         console, saving = Console(running.progress, saving=path is not None), path is not None
         with console, closing(Clock(lambda: console.signal is not None)) as clock:
@@ -71,7 +71,7 @@ def search_once(X: Any, y: Any, options: dict[str, Any], started: float) -> Sele
 
 
 def _keep_time_back(run: Run, problem: Problem, end: float) -> None:
-    """From `end`: for the final fit, which cannot be left out; the clock's grace; and the review."""
+    """Move the deadline before `end`, to leave time for the final fit, the clock's grace and the review."""
     if (limit := problem.settings.time_limit) is not None:
         subsets = [problem.data.included, *(archive.best for archive in run.archives if archive.scores)]
         final = problem.model.final_cost(len(problem.design.y), max(map(problem.data.width, subsets)))

@@ -50,10 +50,8 @@ def full_model(problem: Problem) -> Variables:
         )
     while True:
         columns = data.columns_of(variables)
-        null, groups = (
-            null_space(gram_of(data.splits[0], columns), data.aliased),
-            data.design.group_index[columns],
-        )
+        null = null_space(gram_of(data.splits[0], columns), data.aliased)
+        groups = data.design.group_index[columns]
         # A variable adds nothing if the dependencies reach each of its columns.
         backwards = variables[data.free[variables]][::-1]
         idle = (v for v in backwards if np.linalg.matrix_rank(null[groups == v], 1e-5) == data.widths[v])
@@ -64,8 +62,8 @@ def full_model(problem: Problem) -> Variables:
 
 def stopgap(problem: Problem) -> Variables:
     """Forward selection by least squares, with nothing to compile, for when time ran out too soon."""
-    train, group_index, n = problem.data.splits[0], problem.design.group_index, problem.data.n[0]
-    price = problem.criterion.price + 2 * np.log(len(problem.data.widths)) * problem.criterion.extended
+    data, train, limits = problem.data, problem.data.splits[0], problem.constraints
+    price = problem.criterion.price + 2 * np.log(len(data.widths)) * problem.criterion.extended
     gradient, variance, unexplained = train.xy.copy(), train.diagonal.copy(), 1.0
     basis, deadline = np.zeros((0, len(gradient))), time.perf_counter() + HURRIED
     final_cost = partial(problem.model.final_cost, len(problem.design.y))
@@ -79,18 +77,10 @@ def stopgap(problem: Problem) -> Variables:
         gradient, variance = gradient - along @ rows, variance - (rows**2).sum(axis=0)
 
         shares = np.where(variance > REDUNDANT, gradient**2 / np.maximum(variance, REDUNDANT), -np.inf)
-        profits = (
-            n * np.bincount(group_index, shares[: len(group_index)]) / max(unexplained, 1e-9)
-            - price * problem.data.widths
-        )
-        limits = problem.constraints
-        profits[
-            ~limits.allowed_moves(problem.masks([subset])[0], np.array([limits.nothing]))[0, : len(profits)]
-        ] = -np.inf
-        if len(subset) >= problem.limits.smallest:
-            profits[
-                final_cost(problem.data.width(subset) + problem.data.widths) - final_cost(0) > 3 * HURRIED
-            ] = -np.inf
+        profits = train.n * data.by_variable(shares) / max(unexplained, 1e-9) - price * data.widths
+        allowed = limits.allowed_moves(problem.masks([subset])[0], np.array([limits.nothing]))[0]
+        slow = final_cost(data.width(subset) + data.widths) - final_cost(0) > 3 * HURRIED
+        profits[~allowed[: len(profits)] | slow & (len(subset) >= limits.smallest)] = -np.inf
         entering = (int(profits.argmax()),)
         wanted = profits.max() > 0 and time.perf_counter() < deadline
         if profits.max() == -np.inf or not (wanted or len(subset) < problem.limits.smallest):

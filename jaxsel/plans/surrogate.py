@@ -12,7 +12,7 @@ from jaxsel.models.base import Model
 from jaxsel.plans.stages import announce, run
 from jaxsel.plans.working_sets import is_wide, working_set
 from jaxsel.problem.problem import Problem
-from jaxsel.problem.subsets import evaluate, objective_for, scores_of, warm_coefficients
+from jaxsel.problem.subsets import fits_of, scores_of, warm_coefficients
 from jaxsel.runtime.archive import Archive
 from jaxsel.runtime.stages import Plan
 from jaxsel.search.tabu import Tabu
@@ -34,7 +34,7 @@ def search_surrogate(problem: Problem, start: Variables, found: Archive) -> Plan
     # The first is about the null model, which ranks the small subsets best.
     method, centre, near, top = FIRST, problem.data.included, problem, JUDGED
     while True:
-        (own,) = evaluate(objective_for(problem, [centre]), [centre])
+        own = fits_of(problem, [centre])[centre]
         variables, model = _surrogate(problem, centre, own, start)
         guesses = Archive(top, found.tolerance, f"the surrogate about {centre}")
         guesses = yield from run(
@@ -43,7 +43,9 @@ def search_surrogate(problem: Problem, start: Variables, found: Archive) -> Plan
         exact = _true_scores(problem, guesses, start, warm_coefficients(problem, centre, own), found)
         checked = replace(guesses, scores={}, history=()).adding(exact)
         last = guesses.history[-1:] if checked.scores else ()
-        checked = checked.marking(m._replace(score=checked.score, variables=checked.best) for m in last)
+        checked = checked.with_milestones(
+            m._replace(score=checked.score, variables=checked.best) for m in last
+        )
         found = yield from announce(problem, found.followed_by(checked))
         if found.cut_short or not found.scores:
             return found, found.cut_short

@@ -29,7 +29,7 @@ def plan(problem: Problem, method: Method, saved: Checkpoint | None = None) -> P
         problem, found = (
             answer if answer.problem is not problem else (yield from widen(method, *answer, _checked))
         )
-        # Under the plan that saved it, the pool has nothing new. Under another, the search goes on from it.
+        # If a subset that another plan saved beats this search, the search goes on from it.
         pooled = yield from announce(problem, with_the_pool(problem, found))
         if pooled.cut_short or not method.climbs or not pooled.beats(pooled.score, found.score):
             return

@@ -71,7 +71,7 @@ def _promising(problem: Problem, found: Archive) -> bool:
 
 
 def _by_chance(problem: Problem, best: Candidate) -> Problem:
-    """With about twice the log of the Bonferroni bound as the score, by which noise gains nothing."""
+    """Scored by about twice the log of the Bonferroni bound, which noise does not improve."""
     criterion = problem.criterion
     changes: dict[str, Any] = {"per_parameter": np.full(len(problem.data.n), 2.5)}
     if problem.model.logarithmic:

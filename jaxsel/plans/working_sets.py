@@ -29,11 +29,7 @@ def working_set(problem: Problem, centre: Variables, slots: int) -> tuple[np.nda
         scores = neighbourhood_of(problem, centre).scores[:, : len(problem.data.widths)]
     else:
         # The correlations with the target rank them, and spare a pass over the table.
-        group_index = problem.design.group_index
-        gains = (
-            np.bincount(group_index, np.square(problem.data.splits[0].xy[: len(group_index)]))
-            / problem.data.widths
-        )
+        gains = problem.data.by_variable(problem.data.splits[0].xy ** 2) / problem.data.widths
         scores = np.where(problem.data.free, -gains, np.inf)[None]
     width = max(128, 4 * slots)
     count = min(width, scores.shape[1] - 1)

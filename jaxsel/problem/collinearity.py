@@ -43,12 +43,10 @@ def too_collinear(problem: Problem, subset: Variables, slopes: Any) -> Collinear
         return Collinear()
 
     # From the rows, where these residuals keep the digits that their squares lose.
-    weighted_y, scaled = (
-        weights * (design.y - data.y_centre) / data.y_deviation,
-        null * data.scale[columns, None],
-    )
+    weighted_y = weights * (design.y - data.y_centre) / data.y_deviation
+    scaled = null * data.scale[columns, None]
     passes = [(block @ scaled, weighted_y[rows] @ block) for rows, block in data.centred(columns)]
-    residuals, xy = np.concatenate([split for split, _ in passes]), sum(split for _, split in passes)
+    residuals, xy = np.concatenate([some for some, _ in passes]), sum(some for _, some in passes)
     residuals -= weights @ residuals
     variances = weights @ residuals**2
     near = variances > ROUNDING * (null**2).sum(axis=0)

@@ -19,19 +19,13 @@ stored fingerprints as they were. Its default must then stay what it was when th
 
 
 def fingerprint(design: Design, model: Model, settings: Settings, *others: Any) -> str:
-    """A digest of all that decides a result. A time limit does not: a rerun may have another."""
+    """A digest of all that decides a result."""
     digest = hashlib.sha256()
     for rows, _ in row_blocks(np.arange(len(design.y)), design.x.shape[1]):
         for at in range(0, design.x.shape[1], 4096):
             digest.update(np.ascontiguousarray(design.x[rows, at : at + 4096], "<f8").data)
-    for vector in (
-        design.y,
-        design.weights,
-        design.validation,
-        design.group_index,
-        design.forced,
-        design.barred,
-    ):
+    by_row = design.y, design.weights, design.validation
+    for vector in (*by_row, design.group_index, design.forced, design.barred):
         digest.update(np.ascontiguousarray(vector, "<f8").data)
     criterion: Any = settings.criterion
     if callable(criterion):
@@ -46,6 +40,7 @@ def fingerprint(design: Design, model: Model, settings: Settings, *others: Any) 
         for field in fields(settings)
         if field.name in ALWAYS_HASHED or getattr(settings, field.name) != field.default
     }
+    # A rerun may have another time limit, so it is always hashed as None.
     options |= {"criterion": criterion, "time_limit": None}
     options.pop("model", None)
     name = (

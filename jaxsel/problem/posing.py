@@ -40,7 +40,7 @@ def pose(design: Design, model: Model, settings: Settings, device: Device, searc
         (Custom, chosen) if callable(chosen) else (resolve_name(entry(name).source), entry(name))
     )
     criterion = kind.of(model, data.n, weight, definition)
-    # The device goes unnamed, since arrays that are tied to one compile apart from those that are not.
+    # No device is named, since arrays committed to one would compile a second program.
     placed = cache(partial(jax.device_put, model))
     problem = Problem(data, settings, model, criterion, name, limits, device, tuning, placed)
     return replace(problem, cap=_first_cap(_searchable(problem))) if searching else problem

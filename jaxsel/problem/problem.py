@@ -16,7 +16,7 @@ from jaxsel.machine.devices import Device
 from jaxsel.machine.tuning import Tuning
 from jaxsel.models.base import Model
 from jaxsel.objective.constraints import Constraints
-from jaxsel.objective.criteria import Criterion, Loss
+from jaxsel.objective.criteria import Criterion
 from jaxsel.objective.objective import Objective
 from jaxsel.options import Settings
 
@@ -74,7 +74,7 @@ class Problem:
     def slots_for(self, columns: int = 0) -> int:
         """Few slots make every step cheap, so a search gets as many as its subsets turn out to need."""
         enough = slots_holding(max(self.most_columns, columns))
-        if self.settings.size is not None and (enough <= 128 or isinstance(self.criterion, Loss)):
+        if self.settings.size is not None and (enough <= 128 or self.criterion.favours_size):
             return enough
         slots, needed = FIRST_SLOTS, max(columns, self.data.widest(int(self.limits.smallest)))
         while slots < enough and self.column_limit(slots) < needed:

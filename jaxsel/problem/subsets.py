@@ -23,7 +23,7 @@ BATCH = 16
 
 @compiled
 def _evaluate(objective: Objective, masks: Masks, wanted: Array, warm: Array) -> Evaluation:
-    # A warm start is as long as the table is wide, and the host can build the few that it needs.
+    # `warm` is as long as the table is wide, and the host can build the few that it needs.
     return objective.evaluate_all(masks, wanted, warm)._replace(warm=jnp.zeros(len(masks)))
 
 
@@ -102,7 +102,7 @@ def warm_coefficients(problem: Problem, subset: Variables, fit: Any) -> np.ndarr
 
 
 def evaluate(objective: Objective, subsets: Sequence[Variables], warm: np.ndarray | None = None) -> list[Any]:
-    """Each subset's `Evaluation`, in NumPy and without its warm start."""
+    """Each subset's `Evaluation`, in NumPy and without its `warm`."""
     warm, fits = np.zeros(objective.warm_length) if warm is None else warm, []
     for at in range(0, len(subsets), BATCH):
         some = subsets[at : at + BATCH]
@@ -111,12 +111,13 @@ def evaluate(objective: Objective, subsets: Sequence[Variables], warm: np.ndarra
     return fits
 
 
-def scores_of(
-    problem: Problem, subsets: list[Variables], warm: np.ndarray | None = None
-) -> dict[Variables, float]:
+def fits_of(problem: Problem, subsets: list[Variables], warm: Any = None) -> dict[Variables, Any]:
+    return dict(zip(subsets, evaluate(objective_for(problem, subsets), subsets, warm), strict=True))
+
+
+def scores_of(problem: Problem, subsets: list[Variables], warm: Any = None) -> dict[Variables, float]:
     """The scores that are finite."""
-    fits = evaluate(objective_for(problem, subsets), subsets, warm)
-    return {subset: float(fit.score) for subset, fit in zip(subsets, fits, strict=True) if fit.score < np.inf}
+    return {s: float(fit.score) for s, fit in fits_of(problem, subsets, warm).items() if fit.score < np.inf}
 
 
 @remembered

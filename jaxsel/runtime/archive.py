@@ -89,7 +89,7 @@ class Archive:
                 sizes.add(size)
         return replace(self, scores=kept)
 
-    def marking(self, milestones: Iterable[Milestone]) -> Self:
+    def with_milestones(self, milestones: Iterable[Milestone]) -> Self:
         history = list(self.history)
         for milestone in milestones:
             history += [milestone] if not history or self.beats(milestone.score, history[-1].score) else []
@@ -101,7 +101,9 @@ class Archive:
         if not new.beats(new.score, self.score):
             return new
         seconds = self.history[-1].seconds if self.history else 0.0
-        return replace(new, agreed=0).marking([Milestone(new.evaluations, seconds, new.score, new.best)])
+        return replace(new, agreed=0).with_milestones(
+            [Milestone(new.evaluations, seconds, new.score, new.best)]
+        )
 
     def keeping(self, wanted: Callable[[Variables], bool]) -> Self:
         scores = {subset: score for subset, score in self.scores.items() if wanted(subset)}
@@ -118,7 +120,7 @@ class Archive:
             agreed=agreed,
             stopped=later.stopped,
             unconverged=self.unconverged + later.unconverged,
-        ).marking(m._replace(evaluations=self.evaluations + m.evaluations) for m in later.history)
+        ).with_milestones(m._replace(evaluations=self.evaluations + m.evaluations) for m in later.history)
 
     def recording(self, reports: Reports, times: np.ndarray, variables: np.ndarray) -> Self:
         """With a chunk of steps. `variables` gives the one that each place of a mask stands for."""
@@ -140,7 +142,7 @@ class Archive:
             {subset_of(masks[row]): float(scores[row]) for row in self._contenders(masks, scores)}
         )
         failures = self.unconverged + int(unconverged.sum())
-        return replace(new, evaluations=spent[-1], unconverged=failures).marking(milestones)
+        return replace(new, evaluations=spent[-1], unconverged=failures).with_milestones(milestones)
 
     def _contenders(self, masks: np.ndarray, scores: np.ndarray) -> Iterable[int]:
         """Distinct rows that may be kept, found in NumPy since a chunk has thousands."""

@@ -57,9 +57,9 @@ def _key(words: Array, step: Array | int) -> PRNGKeyArray:
 
 @compiled
 def begin(method: Method, objective: Objective, words: Array, start: Mask) -> Carry:
-    zero = jnp.zeros((), jnp.int32)
-    progress = Progress(zero, jnp.full((), jnp.inf, jnp.float64), zero, zero, zero, zero)
-    carry = Carry(method.init(objective, _key(words, 0), start), progress, zero, objective.cutoff)
+    carry = Carry(
+        method.init(objective, _key(words, 0), start), Progress.first(), jnp.int32(0), objective.cutoff
+    )
     # A weak type would turn strong in the first chunk, and the second would compile again.
     return jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), carry)
 
@@ -67,8 +67,11 @@ def begin(method: Method, objective: Objective, words: Array, start: Mask) -> Ca
 def arrays_of(method: Method, carry: Carry) -> dict[str, np.ndarray]:
     """For a checkpoint."""
     carry = jax.device_get(carry)
-    state = {f"state.{name}": array for name, array in method.save(carry.state).items()}
-    return state | by_name({"progress": carry.progress, "cutoff": carry.cutoff})
+    return named_arrays(method.save(carry.state), carry.progress._asdict(), carry.cutoff)
+
+
+def named_arrays(state: dict[str, Any], progress: dict[str, Any], cutoff: Any) -> dict[str, np.ndarray]:
+    return by_name({"state": state, "progress": progress, "cutoff": cutoff})
 
 
 def resumed(method: Method, fresh: Carry, arrays: dict[str, np.ndarray]) -> Carry | None:
@@ -84,20 +87,7 @@ def resumed(method: Method, fresh: Carry, arrays: dict[str, np.ndarray]) -> Carr
 def _step(method: Method, objective: Objective, controls: Controls, carry: Carry) -> tuple[Carry, Reports]:
     old, objective = carry.progress, replace(objective, cutoff=carry.cutoff)
     state, report = method.step(objective, carry.state, _key(controls.words, old.step + 1))
-    lowest = report.scores.min()
-    improved, best = objective.better(lowest, old.best), jnp.minimum(lowest, old.best)
-    ended = jnp.full(1, jnp.inf) if report.ended is None else report.ended
-    agreeing = (jnp.isfinite(ended) & ~objective.better(best, ended)).sum(dtype=jnp.int32)
-    progress = Progress(
-        step=old.step + 1,
-        best=best,
-        stall=jnp.where(improved, 0, old.stall + 1),
-        starts=old.starts + jnp.isfinite(ended).sum(dtype=jnp.int32),
-        agreed=jnp.where(improved, 0, old.agreed) + agreeing,
-        columns=jnp.where(
-            improved, objective.constraints.columns(report.masks[report.scores.argmin()]), old.columns
-        ),
-    )
+    progress = old.after(objective, report)
     stop = controls.limits.reached(progress, method.stop(objective, state, progress)).astype(jnp.int32)
     counts = (jnp.asarray(count, int) for count in (report.evaluations, report.unconverged))
     reports = Reports(report.masks, report.scores, *counts)

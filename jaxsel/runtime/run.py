@@ -30,13 +30,18 @@ class Run:
         seconds: float = 0.0,
         saved: Checkpoint | None = None,
         clock: Clock | None = None,
-        owes_a_step: bool = True,
+        needs_first_step: bool = True,
     ) -> None:
         """With `saved`, which may be empty, it resumes from that and can make checkpoints of its own.
 
-        While it `owes_a_step` the time limit waits, so that a short call still gets somewhere.
+        While it `needs_first_step` the time limit waits, so that a short call still gets somewhere.
         """
-        self.plan, self.seed, self.clock, self.owes_a_step = plan, seed, clock or Clock(), owes_a_step
+        self.plan, self.seed, self.clock, self.needs_first_step = (
+            plan,
+            seed,
+            clock or Clock(),
+            needs_first_step,
+        )
         self.answer: Answer = next(plan)  # type: ignore[assignment]
         self.seconds = seconds + (saved.seconds if saved else 0.0)
         self.deadline = np.inf if time_limit is None else self.seconds - seconds + time_limit
@@ -49,7 +54,7 @@ class Run:
 
     @property
     def seconds_left(self) -> float:
-        return np.inf if self.owes_a_step else self.deadline - self.seconds
+        return np.inf if self.needs_first_step else self.deadline - self.seconds
 
     @property
     def between_stages(self) -> bool:
@@ -104,7 +109,7 @@ class Run:
             if self._key in self._saved.finished:
                 return step.archive.restored(self._saved.finished[self._key])
         if isinstance(step, Task):
-            archive, self.owes_a_step = step.work(step.archive), False
+            archive, self.needs_first_step = step.work(step.archive), False
             self._saved = self._saved and self._saved.finishing(self._key, archive.to_dict())
             return archive
         self.words = np.random.SeedSequence([self.seed, self._searches]).generate_state(2)
@@ -135,7 +140,7 @@ class Run:
         times = self.seconds + seconds * np.arange(1, steps + 1) / steps
         counts = {"starts": int(progress.starts), "agreed": int(progress.agreed), "stopped": Stop(int(stop))}
         self.archive = replace(self.archive.recording(reports, times, self.stage.variables), **counts)
-        self.owes_a_step &= not (self.archive.scores or self.answer.found.scores)
+        self.needs_first_step &= not (self.archive.scores or self.answer.found.scores)
         self.carry, self.step = carry, self.step + steps
         self.pace = max(1, min(4 * self.pace, int(steps * CHUNK_SECONDS / max(seconds, 1e-6))))
 

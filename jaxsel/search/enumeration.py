@@ -93,7 +93,7 @@ class Enumeration(Method):
         return f"enumeration with a tail of {self.tail}"
 
     def save(self, state: State) -> dict[str, Any]:
-        """The heads come in a fixed order, so their count says it all."""
+        """The heads come in a fixed order, so the number done is enough to resume from."""
         return {"done": state.done}
 
     def restore(self, fresh: State, saved: dict[str, Any]) -> State:
@@ -123,10 +123,8 @@ class Enumeration(Method):
             score, left = lowest[row], scores[row]
             head = ((left == score) & (heads >= onwards[row])).argmax()
             leaf, after = row * len(heads) + head, jnp.where(left > score, left, jnp.inf).min()
-            tied, kept = (
-                ((left == score) & (heads > head)).any(),
-                objective.constraints.feasible(masks_of(leaf)),
-            )
+            tied = ((left == score) & (heads > head)).any()
+            kept = objective.constraints.feasible(masks_of(leaf))
             leaves, found = leaves.at[at].set(leaf), found.at[at].set(jnp.where(kept, score, jnp.inf))
             seen, at = seen | kept & (sizes[:, 0] == sizes[row, 0]), at + kept
             lowest = jnp.where(

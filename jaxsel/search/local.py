@@ -28,7 +28,7 @@ def begin(objective: Objective, masks: Masks) -> State:
     return State(masks, cold(objective, len(masks)), masks, zeros + jnp.inf, zeros)
 
 
-def descend(objective: Objective, masks: Masks, warm: Float[Array, "chains W"]) -> tuple[Scores, Move]:
+def improve(objective: Objective, masks: Masks, warm: Float[Array, "chains W"]) -> tuple[Scores, Move]:
     """Each subset's score, and its best improving move: one that scores infinity at a local optimum."""
 
     def one(mask: Mask, warm: Array) -> tuple[Array, Move]:
@@ -55,7 +55,7 @@ class LocalSearch(Chains):
 
     def step(self, objective: Objective, state: State, key: PRNGKeyArray) -> tuple[State, Report]:
         draws = Draws(key)
-        scores, move = descend(objective, state.masks, state.warm)
+        scores, move = improve(objective, state.masks, state.warm)
         stuck = jnp.isinf(move.score)
         improved = stuck & objective.better(scores, state.best)
         anchors, best = choose(improved, (state.masks, scores), (state.anchors, state.best))

@@ -23,7 +23,7 @@ Rule = Callable[[Draws, Masks, Scores], Masks]
 STALE = 4
 """Generations without a better member after which a population is drawn afresh."""
 MOVES = 12
-"""Of each climber in a generation."""
+"""The tabu moves that each climber makes in a generation."""
 
 
 class State(NamedTuple):

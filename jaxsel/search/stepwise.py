@@ -7,7 +7,6 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxsel.arrays import choose, pytree, static
 from jaxsel.objective.constraints import Mask
-from jaxsel.objective.criteria import Loss
 from jaxsel.objective.objective import Objective
 from jaxsel.search.base import Method, Report
 from jaxsel.search.catalogue import Stop
@@ -63,7 +62,7 @@ class Stepwise(Method):
         own, size = neighbourhood.own.score, neighbourhood.sizes[-1, -1]
         record = state.record.at[size].min(own)
         adds, drops = neighbourhood.sizes > size, neighbourhood.sizes < size
-        by_loss = isinstance(guide.criterion, Loss)
+        by_loss = guide.criterion.favours_size
         floating = (self.direction == "both") & (by_loss | (size <= objective.constraints.smallest))
         retreating = floating & state.retreating
 

@@ -8,6 +8,7 @@ from jaxtyping import Array, Float, Int
 
 from jaxsel.objective.constraints import Constraints
 from jaxsel.objective.criteria import Criterion
+from jaxsel.objective.objective import Objective
 from jaxsel.options import Settings
 from jaxsel.search.catalogue import Stop
 
@@ -22,6 +23,25 @@ class Progress(NamedTuple):
     """How many of the starts ended at the best score."""
     columns: Int[Array, ""]
     """Of the best subset."""
+
+    @classmethod
+    def first(cls) -> "Progress":
+        return cls._make(jnp.float64(jnp.inf) if name == "best" else jnp.int32(0) for name in cls._fields)
+
+    def after(self, objective: Objective, report: Any) -> "Progress":
+        """One step on, given that step's `Report`."""
+        lowest, leader = report.scores.min(), report.masks[report.scores.argmin()]
+        improved, best = objective.better(lowest, self.best), jnp.minimum(lowest, self.best)
+        ended = jnp.full(1, jnp.inf) if report.ended is None else report.ended
+        agreeing = (jnp.isfinite(ended) & ~objective.better(best, ended)).sum(dtype=jnp.int32)
+        return Progress(
+            step=self.step + 1,
+            best=best,
+            stall=jnp.where(improved, 0, self.stall + 1),
+            starts=self.starts + jnp.isfinite(ended).sum(dtype=jnp.int32),
+            agreed=jnp.where(improved, 0, self.agreed) + agreeing,
+            columns=jnp.where(improved, objective.constraints.columns(leader), self.columns),
+        )
 
 
 class Limits(NamedTuple):

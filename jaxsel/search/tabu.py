@@ -30,7 +30,7 @@ class State(NamedTuple):
     stall: Int[Array, " chains"]
 
 
-class Search(NamedTuple):
+class Walks(NamedTuple):
     chains: State
     best: Mask
     score: Float[Array, ""]
@@ -53,8 +53,8 @@ def advance(objective: Objective, mask: Mask, warm: Array, tenure: Array, best: 
     score = jnp.where(objective.constraints.feasible(mask), neighbourhood.own.score, jnp.inf)
     best = jnp.minimum(best, score)
     aspiration = jnp.where(jnp.isfinite(best), best - objective.criterion.tolerance(best), jnp.inf)
-    limits = jnp.where(tenure > 0, aspiration, jnp.inf)
-    below = jnp.minimum(limits[neighbourhood.leaving][:, None], limits)
+    thresholds = jnp.where(tenure > 0, aspiration, jnp.inf)
+    below = jnp.minimum(thresholds[neighbourhood.leaving][:, None], thresholds)
     return score, objective.best_move(neighbourhood, objective.allowed_moves(neighbourhood), below)
 
 
@@ -105,14 +105,14 @@ class Tabu(Chains):
         """A user's own settings stand."""
         return self.brief(objective.model, objective.tuning, objective.slots) if self == Tabu() else self
 
-    def init(self, objective: Objective, key: PRNGKeyArray, start: Mask) -> Search:
+    def init(self, objective: Objective, key: PRNGKeyArray, start: Mask) -> Walks:
         masks = first_starts(objective, Draws(key), start, self.count(objective))
         # Counts of hits have wide plateaus, on which starts agree all too readily.
         hard = jnp.array(objective.criterion.counts_hits)
         unscored = jnp.full((), jnp.inf, jnp.float64)
-        return Search(begin(objective, masks), start, unscored, jnp.ones(len(masks), bool), hard)
+        return Walks(begin(objective, masks), start, unscored, jnp.ones(len(masks), bool), hard)
 
-    def step(self, objective: Objective, state: Search, key: PRNGKeyArray) -> tuple[Search, Report]:
+    def step(self, objective: Objective, state: Walks, key: PRNGKeyArray) -> tuple[Walks, Report]:
         draws, count = Draws(key), len(state.independent)
         chains, report, over = walk(objective, state.chains, draws, self.persistence)
         at = report.scores.argmin()
@@ -132,4 +132,4 @@ class Tabu(Chains):
             independent, begin(objective, fresh_starts(objective, draws, chains.best_size)), varied
         )
         chains, independent = choose(over, (restarts, independent), (chains, state.independent))
-        return Search(chains, best, score, independent, hard), report._replace(ended=ended)
+        return Walks(chains, best, score, independent, hard), report._replace(ended=ended)

@@ -12,7 +12,7 @@ from jaxsel.machine.clock import THREAD
 from jaxsel.machine.devices import computing_on, cores, find_devices
 from jaxsel.machine.tuning import ACCELERATOR
 from jaxsel.options import check_seed, is_whole
-from jaxsel.plans.migration import naming_the_way_back, still_stands
+from jaxsel.plans.migration import still_stands, suggesting_old_defaults
 from jaxsel.problem.fingerprint import fingerprint
 from jaxsel.problem.job import Job
 from jaxsel.problem.problem import Problem
@@ -72,7 +72,7 @@ def sweep(
     with computing_on(devices[0]):
         worker.problem(seeds[0], devices[0])
         if out is not None:
-            with naming_the_way_back(lambda **more: _identify(Job.of(X, y, resample, **options | more))):
+            with suggesting_old_defaults(lambda **more: _identify(Job.of(X, y, resample, **options | more))):
                 folder = Folder(out, _identify(job))
             done, notes = _resume(folder, named, seeds, lambda seed: worker.problem(seed, devices[0]))
             folder.begin({"inputs": list(job.design.inputs), "same_rows": not job.varies})
