@@ -107,6 +107,12 @@ def test_a_stored_checkpoint_goes_on_where_it_stopped(stored, first_steps, name,
     assert best.top["selected"].tolist() == expected.top["selected"].tolist()
 
 
+def test_a_finished_checkpoint_of_format_2_takes_no_further_step(stored, first_steps):
+    file = stored("checkpoint-2-finished")
+    best = jaxsel.select(**jobs.linear(), method="tabu", device="cpu", checkpoint=file)
+    assert (best.selected, best.evaluations, first_steps) == ([1, 4], stages(file)[-1]["evaluations"], {})
+
+
 def test_a_half_finished_sweep_keeps_its_runs_and_adds_the_rest(stored):
     folder = stored("sweep-1-linear")
     before = jaxsel.load_sweep(folder).runs

@@ -162,6 +162,24 @@ def test_a_killed_dask_worker_loses_nothing(monkeypatch, tmp_path):
     assert outcomes(sweep) == outcomes(jaxsel.sweep(X, Y, seeds=200, methods=[BARE], device="cpu"))
 
 
+def test_the_executor_of_a_client_that_is_not_current_works_and_changes_no_default():
+    distributed = pytest.importorskip("distributed")
+    options = {
+        "n_workers": 1,
+        "processes": False,
+        "dashboard_address": "127.0.0.1:0",
+        "worker_dashboard_address": "127.0.0.1:0",
+    }
+    options |= {"scheduler_kwargs": {"dashboard": False}}
+    with (
+        distributed.Client(**options, set_as_default=False) as other,
+        distributed.Client(**options) as current,
+    ):
+        sweep = jaxsel.sweep(X, Y, seeds=8, methods=[BARE], executor=other.get_executor(), device="cpu")
+        assert distributed.Client.current() is current
+    assert outcomes(sweep) == outcomes(jaxsel.sweep(X, Y, seeds=8, methods=[BARE], device="cpu"))
+
+
 @pytest.mark.parametrize(
     "changes", [{"seeds": 0}, {"seeds": [1, 1]}, {"methods": []}, {"resample": 2}, {"batch": 0}]
 )

@@ -1,8 +1,9 @@
 """The families of a generalised linear model, and the likelihood that one gives a set of rows."""
 
+import inspect
 import math
 from functools import cached_property, partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +13,7 @@ from jaxtyping import Array, Bool, Float
 from jaxsel.arrays import namespace
 from jaxsel.kernels.newton import GAP, SETTLED, Response
 from jaxsel.kernels.primitives import fusion_barrier
+from jaxsel.models.catalogue import MODELS
 from jaxsel.models.link import Link
 
 NODES = 513
@@ -31,6 +33,17 @@ class Family:
     def log_likelihood(self, y: Array, eta: Array) -> Array:
         """By row, in JAX, of the class y, 0 or 1. It must be concave in `eta`, and rise with it if y is 1."""
         raise NotImplementedError
+
+    def checked(self) -> Self:
+        """Refuse a user's family that would be taken for another, or that hides what this class works out."""
+        if self.name in MODELS:
+            raise ValueError(
+                f"a family needs a name of its own, and {self.name!r} is that of a built-in model"
+            )
+        for member in ("logit", "terms", "sides", "eta_at", "cut", "link"):
+            if inspect.getattr_static(self, member) is not vars(Family)[member]:
+                raise ValueError(f"{type(self).__name__} defines {member!r}, which Family needs: rename it")
+        return self
 
     def terms(self, positive: Array, margins: Array) -> tuple[Array, Array, Array]:
         """By row: minus the log-likelihood, and the size of its two derivatives in the margin."""
@@ -72,6 +85,8 @@ class Family:
         concave = ValueError(f"{advice} finite and concave in eta, and rise with it where y is 1")
         if not (len(unsettled) and unsettled[0] > 0 and unsettled[-1] < len(grid) - 1):
             raise concave
+        if not (_keeps_pulling(first, -down) and _keeps_pulling(second[::-1], up[::-1])):
+            raise ValueError(f"{advice} concave far into both tails: use logcdf or the like, and do not clip")
         low, high = grid[unsettled[0] - 1].item(), grid[unsettled[-1] + 1].item()
         (first, _, bend), (second, _, other_bend) = self._on_both(np.linspace(low, high, NODES))
         if not np.allclose(np.exp(first) + np.exp(second), 1):
@@ -98,6 +113,15 @@ class Family:
 
     def __hash__(self) -> int:
         return hash(type(self))
+
+
+def _keeps_pulling(values: np.ndarray, slopes: np.ndarray) -> bool:
+    """Whether a row pulls no less as it goes further wrong, until its chance is too small for a float."""
+    right_side = np.arange(len(values)) < len(values) // 2
+    finite = np.logical_and.accumulate(np.isfinite(values) & np.isfinite(slopes) | right_side)
+    wrong = finite & (values < -1)
+    steady = (slopes[wrong] >= 0.99 * np.maximum.accumulate(slopes[wrong])).all()
+    return bool(steady and (finite[-1] or values[wrong].min(initial=0) < -500))
 
 
 class Binomial(NamedTuple):

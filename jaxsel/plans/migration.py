@@ -115,7 +115,9 @@ def _live(problem: Problem, method: Method, archive: Any, arrays: list[np.ndarra
         named = dict(zip(by_name(fresh), state, strict=False))
     progress = dict(zip(("step", "best", "stall", "starts", "agreed", "columns"), arrays[-8:-2], strict=True))
     topic = topic_of(method.topic, objective.constraints, np.arange(len(problem.data.widths)))
-    return {topic: Live(archive, named_arrays(named, progress, cutoff))}
+    # Branch and bound may have stopped for a count of steps that today's plan does not share.
+    stop = {} if isinstance(method, Branching) else {"stop": arrays[-2]}
+    return {topic: Live(archive, named_arrays(named, progress, cutoff) | stop)}
 
 
 def still_stands(problem: Problem, method: Method, selected: Sequence[Name], score: float) -> bool:

@@ -30,10 +30,12 @@ def plan(problem: Problem, method: Method, saved: Checkpoint | None = None) -> P
             answer if answer.problem is not problem else (yield from widen(method, *answer, _checked))
         )
         # If a subset that another plan saved beats this search, the search goes on from it.
-        pooled = yield from announce(problem, with_the_pool(problem, found))
-        if pooled.cut_short or not method.climbs or not pooled.beats(pooled.score, found.score):
+        pooled = with_the_pool(problem, found)
+        improved = pooled.beats(pooled.score, found.score)
+        found = yield from announce(problem, replace(pooled, pool={}) if improved else found)
+        if found.cut_short or not method.climbs or not improved:
             return
-        start, found = pooled.best, replace(pooled, pool={})
+        start = found.best
 
 
 def with_the_pool(problem: Problem, found: Archive) -> Archive:

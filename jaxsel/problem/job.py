@@ -88,14 +88,11 @@ class Job:
 
 
 def _model(model: Any) -> Any:
-    """An empty model from a name, a family or a class of either; None for "auto"."""
-    given = model
-    if not (isinstance(model, type) and issubclass(model, Family)) and not isinstance(model, Family):
-        if (name := one_of("model", model, ("auto", *MODELS))) == "auto":
-            return None
-        model = resolve_name(MODELS[name].source)
-    # A copy, since a family is compiled in, and what the user later does to it must change nothing.
-    built = model() if isinstance(model, type) else copy.deepcopy(model)
-    if not isinstance(given, str) and built.name in MODELS:
-        raise ValueError(f"a family needs a name of its own, and {built.name!r} is that of a built-in model")
+    """An empty model from a name, a family or a family's class; None for "auto"."""
+    if isinstance(model, Family) or (isinstance(model, type) and issubclass(model, Family)):
+        # A copy, since a family is compiled in, and what the user later does to it must change nothing.
+        return GLM(family=(model() if isinstance(model, type) else copy.deepcopy(model)).checked())
+    if (name := one_of("model", model, ("auto", *MODELS))) == "auto":
+        return None
+    built = resolve_name(MODELS[name].source)()
     return GLM(family=built) if isinstance(built, Family) else built

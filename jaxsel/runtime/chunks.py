@@ -74,13 +74,13 @@ def named_arrays(state: dict[str, Any], progress: dict[str, Any], cutoff: Any) -
     return by_name({"state": state, "progress": progress, "cutoff": cutoff})
 
 
-def resumed(method: Method, fresh: Carry, arrays: dict[str, np.ndarray]) -> Carry | None:
-    """None if the saved state does not fit. A counter or a cutoff that it lacks keeps its first value."""
+def resumed(method: Method, fresh: Carry, arrays: dict[str, Any]) -> Carry | None:
+    """None if the saved state does not fit. Anything else that is lacking keeps its first value."""
     if (state := method.restore(fresh.state, under("state.", arrays))) is None:
         return None
     progress = from_names(fresh.progress, by_name(fresh.progress) | under("progress.", arrays))
     cutoff: Any = np.append(arrays["cutoff"], fresh.cutoff)[: len(fresh.cutoff)]
-    return progress and Carry(state, progress, fresh.stop, cutoff)
+    return progress and Carry(state, progress, arrays.get("stop", fresh.stop), cutoff)
 
 
 @jax.jit

@@ -117,9 +117,8 @@ class Run:
         self.stage, self.step, self.pace = step, 0, max(1, int(0.01 / step.objective.move_cost / 8))
         live = self._saved.live.get(step.topic) if self._saved else None
         if live is not None and (carry := resumed(step.method, self.carry, live.arrays)):
-            self.archive = (
-                step.archive.restored(live.archive).adding(step.archive.scores).ending(Stop.NOT_YET)
-            )
+            self.archive = step.archive.restored(live.archive).ending(Stop(int(carry.stop)))
+            self.archive = self.archive.adding(step.archive.scores)
             self.carry, self.step = carry, int(carry.progress.step)
         return None
 

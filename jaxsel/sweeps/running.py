@@ -167,10 +167,14 @@ def _send_once(executor: Executor, worker: Worker, console: Console) -> Any:
         with suppress(ValueError):
             client = dask.Client.current()
             # A reference would mean nothing to another client's cluster.
-            probe = executor.submit(lambda: [sys.modules["distributed"].get_client().scheduler_info()["id"]])
-            if client.scheduler_info()["id"] in _finished(iter([probe]), 1, False, console):
+            (address,) = [*_finished(iter([executor.submit(_dask_address)]), 1, False, console)] or [None]
+            if address in client.nthreads():
                 return client.submit(Worker, worker.job, worker.device, pure=False)
     return worker
+
+
+def _dask_address() -> list[str]:
+    return [sys.modules["distributed"].get_worker().address]
 
 
 def _seeds(seeds: Any) -> list[int]:

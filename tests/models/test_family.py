@@ -122,6 +122,8 @@ def test_a_tall_table_is_searched_through_the_familys_own_surrogate():
         ("cauchit", lambda y, eta: jnp.log(0.5 + jnp.arctan((2 * y - 1) * eta) / jnp.pi), "concave"),
         ("reversed", lambda y, eta: norm.logcdf((1 - 2 * y) * eta), "rise with it"),
         ("doubled", lambda y, eta: 2 * norm.logcdf((2 * y - 1) * eta), "sum to one"),
+        ("clipped", lambda y, eta: jnp.log(jnp.clip(norm.cdf((2 * y - 1) * eta), 1e-15)), "do not clip"),
+        ("rounded", lambda y, eta: jnp.log(jnp.where(y, norm.cdf(eta), 1 - norm.cdf(eta))), "use logcdf"),
         ("numpy", lambda y, eta: np.log(np.asarray(eta)), "a JAX function"),
         ("logistic", lambda y, eta: norm.logcdf((2 * y - 1) * eta), "a name of its own"),
     ],
@@ -130,6 +132,13 @@ def test_a_faulty_family_is_refused_with_the_cause(name, formula, cause):
     family = type("Mine", (jaxsel.Family,), {"name": name, "log_likelihood": staticmethod(formula)})
     with pytest.raises(ValueError, match=cause):
         jaxsel.select(X, Y, model=family())
+
+
+def test_a_family_that_hides_a_member_is_told_to_rename_it():
+    family = Probit()
+    family.link = norm.logcdf
+    with pytest.raises(ValueError, match="defines 'link'"):
+        jaxsel.select(X, Y, model=family)
 
 
 def test_the_penalty_counts_several_responses_and_an_extra_parameter():
