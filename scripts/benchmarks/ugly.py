@@ -14,7 +14,7 @@ from sklearn.model_selection import KFold
 import jaxsel
 from benchmarks import peers, problems
 from benchmarks.measuring import apart, heading, once, row
-from jaxsel.kernels.standardise import standardise
+from jaxsel.kernels import standardise
 from jaxsel.plans import whole as plans
 
 SHAPES = [(500, 1000), (500, 8000), (1000, 20_000), (100_000, 200)]
