@@ -102,12 +102,16 @@ def test_a_search_of_several_stages_resumes_from_any_chunk(monkeypatch, tmp_path
         assert outcome(jaxsel.select(wide, y, checkpoint=tmp_path / "part")) == outcome(expected)
 
 
-def test_instalments_through_a_surrogate_add_nothing_to_the_uninterrupted_result(tmp_path):
+def test_instalments_through_a_surrogate_add_nothing_to_the_uninterrupted_result(monkeypatch, tmp_path):
     rng = np.random.default_rng(2)
     tall = rng.normal(size=(1000, 40))
     y = 2 * tall[:, :10].sum(axis=1) + rng.logistic(size=1000) > 0
     calls = (jaxsel.select(tall, y, checkpoint=tmp_path / "search", time_limit=1e-3) for _ in range(3))
-    assert {best.stopped for best in calls} == {"time_limit"}
+    with monkeypatch.context() as patch:
+        # With whole chunks, a warm call can finish within the clock's grace.
+        controls = run.Run.controls
+        patch.setattr(run.Run, "controls", lambda self: controls(self)._replace(steps=np.int32(2)))
+        assert {best.stopped for best in calls} == {"time_limit"}
     resumed, expected = (jaxsel.select(tall, y, checkpoint=file) for file in (tmp_path / "search", None))
     assert [s.selected for s in resumed.sizes] == [s.selected for s in expected.sizes]
 
